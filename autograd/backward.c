@@ -1,0 +1,187 @@
+/* The backward loop, and its two entry points. */
+#include "autograd/ops/ops.h"
+#include "autograd/walk.h"
+#include "tensor/lock.h"
+#include "tensor/slab.h"
+
+static bool run_rule(Walk *walk, const Step *step) {
+    Node *node = step->node;
+    if (!node->op->backward)
+        return FAIL_FALSE(CT_ERR_AUTOGRAD, "%s: %s has no gradient", walk->name, node->op->name);
+    CT_SCOPED;
+    Pullback p = {.grad = handle_to(step->gradient),
+                  .args = node_args(node),
+                  .count = node->count,
+                  .recording = !this_thread.no_grad,
+                  .walk = walk,
+                  .node = node,
+                  .input_steps = (const uint32_t *)walk->input_steps.items + step->first_input};
+    if (!p.grad)
+        return false;
+    node->op->backward(&p);
+    return !p.failed;
+}
+
+/* Takes over seed, the gradient of the root. Afterwards only the targets hold gradients. */
+static ct_status propagate(Walk *walk, Tensor *seed) {
+    if (!seed)
+        return ct_error_code();
+    step_at(walk, walk->steps.count - 1)->gradient = seed;
+    for (size_t index = walk->steps.count; index-- > 0;) {
+        Step *step = step_at(walk, index);
+        if (step->gradient && step->has_wanted_input && !run_rule(walk, step))
+            return ct_error_code();
+        if (!step->is_target)
+            walk_leave(step);
+    }
+    return CT_OK;
+}
+
+/* Makes a target's gradient a tensor of its own, laid out as the target is, so that it is safe to write to.
+ */
+static bool own_gradient(const Walk *walk, Step *step) {
+    const Node *node = step->node;
+    Layout layout = node_layout(node);
+    layout_pack(&layout);
+    if (is_exclusive(step->gradient) && has_layout(step->gradient, &layout))
+        return true;
+    Tensor *copy = filled_with(walk->name, node->backend, node->dtype, &layout, step->gradient);
+    tensor_release(step->gradient);
+    step->gradient = copy;
+    return copy != NULL;
+}
+
+/* Each old gradient is added into the new one, so nothing that a user can see changes until all has
+ * succeeded. */
+static ct_status commit_to_leaves(Walk *walk) {
+    Step *steps = walk->steps.items, *end = steps + walk->steps.count;
+    bool ok = true;
+    for (Step *step = steps; ok && step < end; step++)
+        ok = !step->gradient || own_gradient(walk, step);
+    lock(LOCK_TAPE);
+    for (Step *step = steps; ok && step < end; step++)
+        if (step->gradient && *leaf_gradient(step->node))
+            ok = add_in_place(step->gradient, *leaf_gradient(step->node)) == CT_OK;
+    for (Step *step = steps; ok && step < end; step++) {
+        if (!step->gradient)
+            continue;
+        Tensor *old = *leaf_gradient(step->node);
+        *leaf_gradient(step->node) = step->gradient;
+        step->gradient = old;
+    }
+    unlock(LOCK_TAPE);
+    return ok ? CT_OK : ct_error_code();
+}
+
+static Tensor *resolve_tracked(const char *op, const char *role, ct_tensor handle) {
+    Tensor *t = resolve(op, handle);
+    if (t && !t->node)
+        return FAIL_NULL(
+            CT_ERR_AUTOGRAD,
+            "%s: the %s (%s %s) is not tracked: it does not come from a ct_variable through float "
+            "ops, or gradients were disabled",
+            op, role, ct_dtype_name(t->dtype), SHAPE_TEXT(t));
+    return t;
+}
+
+static Tensor *ones_like(const char *op, const Tensor *output) {
+    Layout layout = dense_like(output);
+    return filled_with_int(op, backend_of(output), output->dtype, &layout, 1);
+}
+
+ct_status ct_backward(ct_tensor loss) {
+    const Tensor *output = resolve_tracked("backward", "loss", loss);
+    if (!output)
+        return ct_error_code();
+    if (output->numel != 1)
+        return FAIL(CT_ERR_SHAPE, "backward: the loss is %s, not one element; reduce it, or use ct_vjp",
+                    SHAPE_TEXT(output));
+    bool was_enabled = ct_set_grad_enabled(false);
+    Walk walk = {.name = "backward"};
+    ct_status status = walk_to_leaves(&walk, output->node);
+    if (status == CT_OK)
+        status = propagate(&walk, ones_like(walk.name, output));
+    if (status == CT_OK)
+        status = commit_to_leaves(&walk);
+    walk_free(&walk);
+    ct_set_grad_enabled(was_enabled);
+    return status;
+}
+
+static Tensor *vjp_seed(const Tensor *output, ct_tensor cotangent) {
+    if (cotangent == CT_NONE && output->numel == 1)
+        return ones_like("vjp", output);
+    if (cotangent == CT_NONE)
+        return FAIL_NULL(CT_ERR_SHAPE, "vjp: the output is %s, so it needs a cotangent", SHAPE_TEXT(output));
+    Tensor *given = resolve("vjp", cotangent);
+    if (!given)
+        return NULL;
+    Layout layout = dense_like(output);
+    if (given->weak)
+        return filled_with("vjp", backend_of(output), output->dtype, &layout, given);
+    if (!same_shape(shape_of(given), shape_of(output)))
+        return FAIL_NULL(CT_ERR_SHAPE, "vjp: the cotangent is %s, but the output is %s", SHAPE_TEXT(given),
+                         SHAPE_TEXT(output));
+    if (backend_of(given) != backend_of(output))
+        return FAIL_NULL(CT_ERR_DEVICE, "vjp: the cotangent is on %s, but the output is on %s",
+                         backend_of(given)->name, backend_of(output)->name);
+    CT_SCOPED;
+    Tensor *seed = resolve("vjp", ct_cast(cotangent, output->dtype));
+    return seed ? tensor_retain(seed) : NULL;
+}
+
+/* step is NULL for an input that the output does not depend on. */
+static ct_tensor vjp_result(const Walk *walk, Step *step, const Tensor *input) {
+    static const Op constant = {.name = "vjp"};
+    Layout layout = dense_like(input);
+    Tensor *result;
+    if (!step || !step->gradient)
+        result = filled_with_int("vjp", backend_of(input), input->dtype, &layout, 0);
+    else if (step->gradient->node)
+        return handle_to(step->gradient);
+    else
+        result = own_gradient(walk, step) ? tensor_retain(step->gradient) : NULL;
+    /* A gradient that is a constant is still tracked, so that its own gradient is zero and not an error. */
+    if (result && !this_thread.no_grad && !(result->node = node_new(&(Call){.op = &constant}, result))) {
+        tensor_release(result);
+        return NULL;
+    }
+    return adopt(result);
+}
+
+static ct_status run_vjp(Walk *walk, const Tensor *output, ct_tensor cotangent, const ct_tensor *inputs,
+                         int count, Node **targets, uint32_t *found, ct_tensor *grads) {
+    for (int i = 0; i < count; i++) {
+        const Tensor *input = resolve_tracked("vjp", "input", inputs[i]);
+        if (!input)
+            return ct_error_code();
+        targets[i] = input->node;
+    }
+    if (walk_to_targets(walk, output->node, targets, count, found) ||
+        propagate(walk, vjp_seed(output, cotangent)))
+        return ct_error_code();
+    for (int i = 0; i < count; i++)
+        if (!(grads[i] = vjp_result(walk, found[i] == NO_STEP ? NULL : step_at(walk, found[i]),
+                                    resolve("vjp", inputs[i]))))
+            return ct_error_code();
+    return CT_OK;
+}
+
+ct_status ct_vjp(ct_tensor output, ct_tensor cotangent, const ct_tensor *inputs, int count,
+                 ct_tensor *grads) {
+    if (count < 1 || !inputs || !grads)
+        return FAIL(CT_ERR_ARGUMENT, "vjp: needs one or more inputs, and room for their gradients");
+    const Tensor *root = resolve_tracked("vjp", "output", output);
+    size_t bytes = (size_t)count * (sizeof(Node *) + sizeof(uint32_t));
+    Node **targets = root ? slab_take(bytes) : NULL;
+    Walk walk = {.name = "vjp"};
+    ct_status status = targets ? run_vjp(&walk, root, cotangent, inputs, count, targets,
+                                         (uint32_t *)(targets + count), grads)
+                               : ct_error_code();
+    walk_free(&walk);
+    if (targets)
+        slab_give(targets, bytes);
+    for (int i = 0; status && i < count; i++)
+        grads[i] = NULL;
+    return status;
+}

@@ -1,0 +1,126 @@
+/* Copies between tensors, dtypes and devices, and out to the program. */
+#include "autograd/devices.h"
+#include "autograd/ops/ops.h"
+#include "autograd/tape.h"
+#include "tensor/thread.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static void copy_backward(Pullback *p) {
+    send_gradient(p, 0, p->grad);
+}
+
+static ct_tensor finish_copy(const Call *call, const Backend *backend, ct_dtype dtype, Layout dense) {
+    return call_record(call, filled_with(call->op->name, backend, dtype, &dense, call->in[0]));
+}
+
+ct_tensor ct_cast(ct_tensor t, ct_dtype dtype) {
+    static const Op op = {.name = "cast", .backward = copy_backward};
+    Call call;
+    if (!call_begin(&call, &op, &t, 1) || !check_dtype(op.name, dtype))
+        return NULL;
+    if (call.in[0]->dtype == dtype)
+        return call_finish_unchanged(&call);
+    return finish_copy(&call, call.backend, dtype, dense_like(call.in[0]));
+}
+
+ct_tensor ct_to(ct_tensor t, ct_device device) {
+    static const Op op = {.name = "to", .backward = copy_backward, .takes_weak = true};
+    Call call;
+    const Backend *backend = call_begin(&call, &op, &t, 1) ? backend_for(op.name, device) : NULL;
+    if (!backend)
+        return NULL;
+    if (backend == call.backend && !call.in[0]->weak)
+        return call_finish_unchanged(&call);
+    return finish_copy(&call, backend, call.in[0]->dtype, dense_like(call.in[0]));
+}
+
+ct_tensor ct_contiguous(ct_tensor t) {
+    static const Op op = {.name = "contiguous", .backward = copy_backward};
+    Call call;
+    if (!call_begin(&call, &op, &t, 1))
+        return NULL;
+    if (call.in[0]->row_major)
+        return call_finish_unchanged(&call);
+    return finish_copy(&call, call.backend, call.in[0]->dtype, row_major(shape_of(call.in[0])));
+}
+
+ct_tensor ct_clone(ct_tensor t) {
+    static const Op op = {.name = "clone", .backward = copy_backward};
+    Call call;
+    if (!call_begin(&call, &op, &t, 1))
+        return NULL;
+    return finish_copy(&call, call.backend, call.in[0]->dtype, dense_like(call.in[0]));
+}
+
+static ct_status read_into(const char *op, Tensor *x, void *out, ct_dtype dtype) {
+    Layout layout = row_major(shape_of(x));
+    Tensor *target = tensor_over(op, storage_borrow(host_backend(), out), dtype, &layout, 0);
+    ct_status status = target ? launch_copy(op, target, x) : ct_error_code();
+    tensor_release(target);
+    return status;
+}
+
+ct_status ct_read(ct_tensor t, void *out, int64_t count, ct_dtype dtype) {
+    Tensor *x = resolve("read", t);
+    if (!x || !check_dtype("read", dtype))
+        return ct_error_code();
+    if (count != x->numel)
+        return FAIL(CT_ERR_SHAPE, "read: a %s tensor has %" PRId64 " elements, not %" PRId64, SHAPE_TEXT(x),
+                    x->numel, count);
+    if (count && !out)
+        return FAIL(CT_ERR_ARGUMENT, "read: the output is NULL");
+    return read_into("read", x, out, dtype);
+}
+
+double ct_item(ct_tensor t) {
+    Tensor *x = resolve("item", t);
+    if (x && x->numel != 1)
+        x = FAIL_NULL(CT_ERR_SHAPE, "item: the tensor is %s, not one element", SHAPE_TEXT(x));
+    double value = (double)NAN;
+    return x && read_into("item", x, &value, CT_F64) == CT_OK ? value : (double)NAN;
+}
+
+bool check_writable(const char *op, const Tensor *t) {
+    Layout layout = layout_of(t);
+    if (t->weak)
+        return FAIL_FALSE(CT_ERR_ARGUMENT, "%s: cannot write to a ct_float or ct_int", op);
+    if (!t->row_major && layout_overlaps(&layout))
+        return FAIL_FALSE(CT_ERR_ARGUMENT,
+                          "%s: cannot write to this %s view: it is expanded, so elements share memory", op,
+                          SHAPE_TEXT(t));
+    return true;
+}
+
+static bool check_assignable(const Tensor *to, const Tensor *from) {
+    if (!check_writable("assign", to) || !check_weak_fits("assign", from, to->dtype))
+        return false;
+    if (!broadcasts_to(shape_of(from), shape_of(to)))
+        return FAIL_FALSE(CT_ERR_SHAPE, "assign: the source %s does not broadcast to the destination %s",
+                          SHAPE_TEXT(from), SHAPE_TEXT(to));
+    if (!this_thread.no_grad && !is_variable(to) && (to->node || from->node))
+        return FAIL_FALSE(CT_ERR_AUTOGRAD,
+                          "assign: the %s is tracked, and the tape cannot follow a write. Use ct_rebind, "
+                          "ct_detach, or ct_set_grad_enabled(false)",
+                          to->node ? "destination" : "source");
+    return true;
+}
+
+ct_status ct_assign(ct_tensor destination, ct_tensor source) {
+    static const Op op = {.name = "assign", .takes_weak = true};
+    Call call;
+    if (!call_begin(&call, &op, (ct_tensor[]){destination, source}, 2) ||
+        !check_assignable(call.in[0], call.in[1]))
+        return ct_error_code();
+    Tensor *to = call.in[0], *from = call.in[1];
+    Layout layout = dense_like(from);
+    from = to->storage == from->storage ? filled_with(op.name, call.backend, from->dtype, &layout, from)
+                                        : tensor_retain(from);
+    if (!from)
+        return ct_error_code();
+    note_write(to);
+    ct_status status = launch_copy(op.name, to, from);
+    tensor_release(from);
+    return status;
+}

@@ -1,0 +1,129 @@
+/* Tensors from nothing, or from the program's data. */
+#include "autograd/devices.h"
+#include "autograd/ops/ops.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static Tensor *weak_scalar(ct_dtype dtype) {
+    Layout no_dims;
+    no_dims.rank = 0;
+    Tensor *t = tensor_new("scalar", host_backend(), dtype, &no_dims);
+    if (t)
+        t->weak = true;
+    return t;
+}
+
+ct_tensor ct_float(double value) {
+    Tensor *t = weak_scalar(CT_F64);
+    if (t)
+        t->storage->scalar.f64 = value;
+    return adopt(t);
+}
+
+ct_tensor ct_int(int64_t value) {
+    Tensor *t = weak_scalar(CT_I64);
+    if (t)
+        t->storage->scalar.i64 = value;
+    return adopt(t);
+}
+
+/* What a new tensor is to be. */
+typedef struct {
+    const char *op;
+    const Backend *backend; /* NULL after a failure */
+    ct_dtype dtype;
+    Layout layout;
+} Blank;
+
+static Blank blank(const char *op, ct_dims shape, ct_dtype dtype) {
+    if (!check_shape(op, shape) || !check_dtype(op, dtype))
+        return (Blank){0};
+    return (Blank){op, current_backend(), dtype, row_major(shape)};
+}
+
+static Blank blank_like(const char *op, ct_tensor t) {
+    const Tensor *x = resolve(op, t);
+    return x ? (Blank){op, x->weak ? current_backend() : backend_of(x), x->dtype, dense_like(x)} : (Blank){0};
+}
+
+static ct_tensor unfilled(Blank b) {
+    return b.backend ? adopt(tensor_new(b.op, b.backend, b.dtype, &b.layout)) : NULL;
+}
+
+static ct_tensor all_int(Blank b, int64_t value) {
+    return b.backend ? adopt(filled_with_int(b.op, b.backend, b.dtype, &b.layout, value)) : NULL;
+}
+
+static ct_tensor all(Blank b, ct_tensor value) {
+    Tensor *scalar = b.backend ? resolve(b.op, value) : NULL;
+    if (!scalar || !check_weak_fits(b.op, scalar, b.dtype))
+        return NULL;
+    if (scalar->rank != 0)
+        return FAIL_NULL(CT_ERR_SHAPE, "%s: the value must be a scalar, not %s", b.op, SHAPE_TEXT(scalar));
+    if (scalar->node)
+        return FAIL_NULL(CT_ERR_AUTOGRAD,
+                         "%s: the value is tracked, and would lose its gradient; use ct_expand", b.op);
+    return adopt(filled_with(b.op, b.backend, b.dtype, &b.layout, scalar));
+}
+
+ct_tensor ct_empty(ct_dims shape, ct_dtype dtype) {
+    return unfilled(blank("empty", shape, dtype));
+}
+
+ct_tensor ct_zeros(ct_dims shape, ct_dtype dtype) {
+    return all_int(blank("zeros", shape, dtype), 0);
+}
+
+ct_tensor ct_ones(ct_dims shape, ct_dtype dtype) {
+    return all_int(blank("ones", shape, dtype), 1);
+}
+
+ct_tensor ct_full(ct_dims shape, ct_tensor value, ct_dtype dtype) {
+    return all(blank("full", shape, dtype), value);
+}
+
+ct_tensor ct_empty_like(ct_tensor t) {
+    return unfilled(blank_like("empty_like", t));
+}
+
+ct_tensor ct_zeros_like(ct_tensor t) {
+    return all_int(blank_like("zeros_like", t), 0);
+}
+
+ct_tensor ct_ones_like(ct_tensor t) {
+    return all_int(blank_like("ones_like", t), 1);
+}
+
+ct_tensor ct_full_like(ct_tensor t, ct_tensor value) {
+    return all(blank_like("full_like", t), value);
+}
+
+ct_tensor ct_from_data(const void *data, ct_dims shape, ct_dtype dtype) {
+    Blank b = blank("from_data", shape, dtype);
+    Tensor *source =
+        b.backend ? tensor_over(b.op, storage_borrow(host_backend(), (void *)data), dtype, &b.layout, 0)
+                  : NULL;
+    Tensor *copy = source && source->numel && !data
+                       ? FAIL_NULL(CT_ERR_ARGUMENT, "from_data: the data is NULL")
+                       : filled_with(b.op, b.backend, dtype, &b.layout, source);
+    tensor_release(source);
+    return adopt(copy);
+}
+
+ct_tensor ct_arange(int64_t start, int64_t stop, int64_t step, ct_dtype dtype) {
+    static const Op op = {.name = "arange", .kernel = KERNEL_SEQUENCE};
+    if (!check_dtype(op.name, dtype))
+        return NULL;
+    if (step == 0)
+        return FAIL_NULL(CT_ERR_ARGUMENT, "arange: the step is 0");
+    __int128_t span = (__int128_t)stop - start, count = (span + step + (step > 0 ? -1 : 1)) / step;
+    count = count < 0 ? 0 : count > INT64_MAX ? INT64_MAX : count;
+    int64_t last = (int64_t)(start + (count - 1) * step);
+    if (count && !is_float(dtype) && !(dtype_holds(dtype, start) && dtype_holds(dtype, last)))
+        return FAIL_NULL(CT_ERR_ARITHMETIC, "arange: values from %" PRId64 " to %" PRId64 " do not fit in %s",
+                         start, last, ct_dtype_name(dtype));
+    SequenceArgs args = {start, step};
+    Layout layout = row_major(CT_DIMS((int64_t)count));
+    return call_finish(&(Call){.op = &op, .backend = current_backend(), .args = &args}, dtype, &layout);
+}

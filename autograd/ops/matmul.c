@@ -1,0 +1,139 @@
+/* Matrix products. One op, `contract`, serves them all and is its own gradient. */
+#include "autograd/ops/ops.h"
+
+#include <inttypes.h>
+
+enum { A, B, BIAS };
+
+static void contract_backward(Pullback *p);
+
+#define CONTRACTION(op_name)                                                                  \
+    {                                                                                         \
+        .name = (op_name), .kernel = KERNEL_MATMUL, .backward = contract_backward, .saves = { \
+            SAVES_INPUT(B),                                                                   \
+            SAVES_INPUT(A)                                                                    \
+        }                                                                                     \
+    }
+static const Op matmul_op = CONTRACTION("matmul"), linear_op = CONTRACTION("linear");
+
+/* See KERNEL_MATMUL. Batch dims that `result` lacks are summed inside the product. */
+static ct_tensor contract(const Op *op, const ct_tensor *operands, int count, ct_dtype dtype,
+                          const Layout *result) {
+    Call call;
+    if (!call_begin(&call, op, operands, count))
+        return NULL;
+    if (call.in[A]->numel && call.in[B]->numel)
+        return call_finish(&call, dtype, result);
+    return call_record(&call, count > BIAS ? filled_with(op->name, call.backend, dtype, result, call.in[BIAS])
+                                           : filled_with_int(op->name, call.backend, dtype, result, 0));
+}
+
+/* A gradient is laid out as its input is, if the kernel can write that. */
+static Layout gradient_layout(const Pullback *p, int input) {
+    Layout layout = input_layout(p, input);
+    Axis rows = layout.axes[layout.rank - 2], columns = layout.axes[layout.rank - 1];
+    bool writable = (rows.size > 1 && rows.stride == 1) || (columns.size > 1 && columns.stride == 1);
+    return writable ? layout : row_major(layout_shape(&layout));
+}
+
+static void send_product(Pullback *p, int input, ct_tensor left, ct_tensor right) {
+    Layout layout = gradient_layout(p, input);
+    send_gradient(p, input,
+                  contract(&matmul_op, (ct_tensor[]){left, right}, 2, input_dtype(p, input), &layout));
+}
+
+static void contract_backward(Pullback *p) {
+    if (wants(p, BIAS))
+        send_gradient(p, BIAS, p->grad);
+    if (wants(p, B))
+        send_product(p, B, ct_transpose(saved_input(p, A), -1, -2), p->grad);
+    if (wants(p, A))
+        send_product(p, A, p->grad, ct_transpose(saved_input(p, B), -1, -2));
+}
+
+static ct_dtype product_dtype(const char *op, ct_dtype a, ct_dtype b) {
+    if (is_integer(a) && is_integer(b) && dtype_size(a) == dtype_size(b) && dtype_size(a) <= 2) {
+        bool is_signed = is_signed_integer(a) || is_signed_integer(b);
+        return dtype_size(a) == 1 ? (is_signed ? CT_I16 : CT_U16) : (is_signed ? CT_I32 : CT_U32);
+    }
+    if (a != CT_BOOL || b != CT_BOOL)
+        return promote(op, a, b);
+    ct_set_error(CT_ERR_DTYPE,
+                 "%s: not defined on bool; ct_matmul_as with an integer result counts the matches", op);
+    return CT_NO_DTYPE;
+}
+
+static ct_dims batch_shape(const Tensor *t) {
+    ct_dims shape = shape_of(t);
+    shape.count = t->rank > 2 ? t->rank - 2 : 0;
+    return shape;
+}
+
+/* A vector counts as a matrix of one row, on the left, or of one column. */
+static bool product_shape(const Tensor *a, const Tensor *b, ct_dims *shape) {
+    if (a->rank == 0 || b->rank == 0)
+        return FAIL_FALSE(CT_ERR_SHAPE,
+                          "matmul: %s x %s: an operand needs at least one dim; ct_mul takes scalars",
+                          SHAPE_TEXT(a), SHAPE_TEXT(b));
+    int64_t a_inner = a->axes[a->rank - 1].size, b_inner = b->axes[b->rank > 1 ? b->rank - 2 : 0].size;
+    if (a_inner != b_inner)
+        return FAIL_FALSE(CT_ERR_SHAPE, "matmul: %s x %s: inner sizes %" PRId64 " and %" PRId64 " differ",
+                          SHAPE_TEXT(a), SHAPE_TEXT(b), a_inner, b_inner);
+    *shape = batch_shape(a);
+    if (!broadcast_into(shape, batch_shape(b)))
+        return FAIL_FALSE(CT_ERR_SHAPE, "matmul: %s x %s: batch dims %s and %s do not broadcast",
+                          SHAPE_TEXT(a), SHAPE_TEXT(b), DIMS_TEXT(batch_shape(a)), DIMS_TEXT(batch_shape(b)));
+    shape->at[shape->count++] = a->rank > 1 ? a->axes[a->rank - 2].size : 1;
+    shape->at[shape->count++] = b->rank > 1 ? b->axes[b->rank - 1].size : 1;
+    return true;
+}
+
+static ct_tensor multiply(const Op *op, ct_tensor a, ct_tensor b, ct_tensor bias, ct_dtype dtype) {
+    const Tensor *left = resolve(op->name, a), *right = left ? resolve(op->name, b) : NULL;
+    ct_dims shape;
+    if (!right || !product_shape(left, right, &shape))
+        return NULL;
+    CT_SCOPED;
+    ct_tensor operands[] = {left->rank == 1 ? ct_unsqueeze(a, 0) : a,
+                            right->rank == 1 ? ct_unsqueeze(b, 1) : b, bias};
+    Layout layout = row_major(shape);
+    ct_tensor product = contract(op, operands, bias == CT_NONE ? 2 : 3, dtype, &layout);
+    if (left->rank == 1)
+        product = ct_squeeze(product, -2);
+    return ct_escape(right->rank == 1 ? ct_squeeze(product, -1) : product);
+}
+
+ct_tensor ct_matmul(ct_tensor a, ct_tensor b) {
+    const Tensor *left = resolve("matmul", a), *right = left ? resolve("matmul", b) : NULL;
+    ct_dtype dtype = right ? product_dtype("matmul", left->dtype, right->dtype) : CT_NO_DTYPE;
+    return dtype ? multiply(&matmul_op, a, b, CT_NONE, dtype) : NULL;
+}
+
+ct_tensor ct_matmul_as(ct_tensor a, ct_tensor b, ct_dtype result) {
+    const Tensor *left = resolve("matmul_as", a), *right = left ? resolve("matmul_as", b) : NULL;
+    if (!right || !check_dtype("matmul_as", result))
+        return NULL;
+    if (result == CT_BOOL || (!is_float(result) && (is_float(left->dtype) || is_float(right->dtype))))
+        return FAIL_NULL(CT_ERR_DTYPE, "matmul_as: %s x %s cannot give %s", ct_dtype_name(left->dtype),
+                         ct_dtype_name(right->dtype), ct_dtype_name(result));
+    return multiply(&matmul_op, a, b, CT_NONE, result);
+}
+
+ct_tensor ct_linear(ct_tensor x, ct_tensor weight, ct_tensor bias) {
+    Call call;
+    if (!call_begin(&call, &linear_op, (ct_tensor[]){x, weight, bias}, bias == CT_NONE ? 2 : 3))
+        return NULL;
+    const Tensor *input = call.in[A], *w = call.in[B], *offsets = bias == CT_NONE ? NULL : call.in[BIAS];
+    if (input->rank == 0 || w->rank != 2 || input->axes[input->rank - 1].size != w->axes[1].size)
+        return FAIL_NULL(CT_ERR_SHAPE,
+                         "linear: x is %s and the weight is %s, but they must be [..., in] and [out, in]",
+                         SHAPE_TEXT(input), SHAPE_TEXT(w));
+    if (offsets && (offsets->rank != 1 || offsets->axes[0].size != w->axes[0].size))
+        return FAIL_NULL(CT_ERR_SHAPE, "linear: the weight is %s, so the bias must be [%" PRId64 "], not %s",
+                         SHAPE_TEXT(w), w->axes[0].size, SHAPE_TEXT(offsets));
+    ct_dtype dtype = product_dtype("linear", input->dtype, w->dtype);
+    if (!dtype || (offsets && !(dtype = promote("linear", dtype, offsets->dtype))))
+        return NULL;
+    CT_SCOPED;
+    return ct_escape(multiply(&linear_op, x, ct_transpose(weight, 0, 1), bias, dtype));
+}

@@ -1,0 +1,32 @@
+/* Ops that other ops and the engine use, but that are not public. */
+#pragma once
+
+#include "autograd/apply.h"
+
+/* Applies a row of the pointwise table. */
+ct_tensor pointwise(Row row, const ct_tensor *inputs);
+/* Evaluates a gradient formula of the table op by op, so that the tape records it. values has one for each
+ * Role. */
+ct_tensor evaluate_formula(const char *formula, const ct_tensor *values);
+/* total += term, which broadcasts to it. */
+ct_status add_in_place(Tensor *total, Tensor *term);
+
+/* Undoes the broadcasting of `shape` to x's shape. A smaller x is expanded instead. */
+ct_tensor sum_to_shape(ct_tensor x, ct_dims shape);
+
+/* Runs a line kernel. The result has the first input's shape, or one element to a line. */
+ct_tensor finish_lines(Call *call, LineKind kind, int dim, ct_dtype dtype, bool one_per_line);
+/* The gradient of softmax's input, from its result y and the gradient of y. */
+ct_tensor softmax_pullback(ct_tensor y, ct_tensor grad, int dim);
+
+/* x reversed along dim, as a view. A 0-d x is returned as it is. */
+ct_tensor reversed(ct_tensor x, int dim);
+/* The product of the elements before each one along dim. */
+ct_tensor products_before(ct_tensor x, int dim);
+
+/* index as i64, or NULL if its dtype is not an integer. */
+ct_tensor as_index(const char *op, ct_tensor index);
+/* Fails if t is a ct_int that the integer dtype cannot hold. */
+bool check_weak_fits(const char *op, const Tensor *t, ct_dtype dtype);
+/* Fails unless t may be written in place. */
+bool check_writable(const char *op, const Tensor *t);

@@ -1,0 +1,196 @@
+/* The shape rule, the dtype rule and the backward rule that all rows of the pointwise table share. */
+#include "autograd/ops/ops.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct {
+    Op op;
+    unsigned gradient_roles[MOST_ARITY];
+    bool passes_through[MOST_ARITY]; /* the gradient is g itself */
+} RowOp;
+
+static RowOp row_ops[ROW_COUNT];
+
+static ct_tensor saved_value(const Pullback *p, Role role) {
+    return role == ROLE_G ? p->grad : role == ROLE_Y ? saved_result(p) : saved_input(p, (int)role);
+}
+
+static ct_tensor gradient_by_ops(const Pullback *p, const PointwiseArgs *args) {
+    ct_tensor values[ROLE_COUNT] = {0};
+    for (Role role = 0; role < ROLE_COUNT; role++) {
+        if (!(args->roles >> role & 1))
+            continue;
+        const Tensor *value = resolve("backward", values[role] = saved_value(p, role));
+        /* Integer operands must not bring integer arithmetic into the formula. */
+        if (value && !is_float(value->dtype))
+            values[role] =
+                value->weak ? ct_mul(values[role], ct_float(1)) : ct_cast(values[role], args->compute);
+    }
+    return evaluate_formula(row_facts[args->row].gradients[args->gradient_by], values);
+}
+
+static ct_tensor gradient_by_kernel(const Pullback *p, const PointwiseArgs *args) {
+    const Op *op = &row_ops[args->row].op;
+    Tensor *in[ROLE_COUNT], *grad = resolve(op->name, p->grad), *model = grad;
+    int count = 0;
+    for (Role role = 0; role < ROLE_COUNT; role++) {
+        if (!(args->roles >> role & 1))
+            continue;
+        if (!(in[count] = resolve(op->name, saved_value(p, role))))
+            return NULL;
+        /* g may be a broadcast, so a saved value says more about the best order in memory. */
+        if (model == grad && in[count]->numel == grad->numel && in[count]->rank == grad->rank && grad->numel)
+            model = in[count];
+        count++;
+    }
+    Layout layout = dense_like(model);
+    return adopt(
+        call_run(&(Call){.op = op, .in = in, .count = count, .backend = backend_of(grad), .args = args},
+                 grad->dtype, &layout));
+}
+
+static void pointwise_backward(Pullback *p) {
+    PointwiseArgs args = *(const PointwiseArgs *)p->args;
+    const RowOp *row = &row_ops[args.row];
+    for (int input = 0; input < p->count; input++) {
+        if (!wants(p, input))
+            continue;
+        args.gradient_by = input;
+        args.roles = row->gradient_roles[input];
+        send_gradient(p, input,
+                      row->passes_through[input] ? p->grad
+                      : p->recording             ? gradient_by_ops(p, &args)
+                                                 : gradient_by_kernel(p, &args));
+    }
+}
+
+/* Early, for the sake of a statically linked program's constructors. */
+__attribute__((constructor(101))) static void read_table(void) {
+    _Static_assert(SAVES_INPUT(ROLE_C) == 1U << ROLE_C && SAVES_RESULT == 1U << ROLE_Y,
+                   "roles double as saves");
+    for (Row row = 0; row < ROW_COUNT; row++) {
+        RowOp *entry = &row_ops[row];
+        entry->op = (Op){row_facts[row].name, KERNEL_POINTWISE, pointwise_backward, .takes_weak = true};
+        for (int input = 0; input < row_facts[row].arity; input++) {
+            const char *formula = row_facts[row].gradients[input];
+            entry->gradient_roles[input] = roles_in(formula) | 1U << ROLE_G;
+            entry->passes_through[input] = strcmp(formula, "g") == 0;
+            entry->op.saves[input] = roles_in(formula) & ~(1U << ROLE_G);
+        }
+    }
+}
+
+bool check_weak_fits(const char *op, const Tensor *t, ct_dtype dtype) {
+    if (!t->weak || t->dtype != CT_I64 || !is_integer(dtype) || dtype_holds(dtype, t->storage->scalar.i64))
+        return true;
+    return FAIL_FALSE(CT_ERR_ARITHMETIC, "%s: ct_int(%" PRId64 ") does not fit in %s", op,
+                      t->storage->scalar.i64, ct_dtype_name(dtype));
+}
+
+/* A weak scalar counts only if it is of a higher kind than the tensors: a float among integers, or an integer
+ * among bools. CT_NO_DTYPE on failure. */
+static ct_dtype common_dtype(const char *op, Tensor *const *in, int count) {
+    ct_dtype strong = CT_NO_DTYPE, weak = CT_NO_DTYPE;
+    for (int i = 0; i < count; i++) {
+        ct_dtype *so_far = in[i]->weak ? &weak : &strong;
+        if (!*so_far)
+            *so_far = in[i]->dtype;
+        else if (*so_far != in[i]->dtype && !(*so_far = promote(op, *so_far, in[i]->dtype)))
+            return CT_NO_DTYPE;
+    }
+    if (!strong)
+        return weak;
+    if (is_float(weak))
+        return float_dtype(strong);
+    return strong == CT_BOOL && weak ? weak : strong;
+}
+
+typedef struct {
+    ct_dtype compute, result;
+    bool weak;
+} Dtypes;
+
+static bool infer_dtypes(const Call *call, Typing typing, Dtypes *dtypes) {
+    const char *op = call->op->name;
+    int first = typing == SELECTS;
+    if (first && call->in[0]->dtype != CT_BOOL)
+        return FAIL_FALSE(CT_ERR_DTYPE, "%s: the condition must be bool, not %s", op,
+                          ct_dtype_name(call->in[0]->dtype));
+    ct_dtype common = common_dtype(op, call->in + first, call->count - first);
+    if (!common)
+        return false;
+    if (typing == NUMBERS && common == CT_BOOL)
+        return FAIL_FALSE(CT_ERR_DTYPE, "%s: not defined on bool; use a logical op, or ct_cast", op);
+
+    bool weak = true;
+    for (int i = 0; i < call->count; i++)
+        weak &= call->in[i]->weak;
+    if (typing == TO_FLOAT)
+        common = weak ? CT_F64 : float_dtype(common);
+    *dtypes = (Dtypes){compute_dtype(common), typing == COMPARES ? CT_BOOL : common, weak};
+    for (int i = first; i < call->count && !is_float(common); i++) {
+        const Tensor *x = call->in[i];
+        if (typing != COMPARES && !check_weak_fits(op, x, common))
+            return false;
+        /* No integer type holds both, but in f64 every u64 is still above every negative number. */
+        if (common == CT_U64 && x->weak && x->dtype == CT_I64 && x->storage->scalar.i64 < 0)
+            dtypes->compute = CT_F64;
+    }
+    return true;
+}
+
+static bool is_expanded(const Tensor *t) {
+    for (int d = 0; !t->row_major && d < t->rank; d++)
+        if (t->axes[d].stride == 0 && t->axes[d].size > 1)
+            return true;
+    return false;
+}
+
+/* The result follows the order in memory of the first operand that has its shape. */
+static bool infer_layout(const Call *call, Layout *layout) {
+    const Tensor *first = call->in[0];
+    bool alike = true;
+    for (int i = 1; i < call->count; i++)
+        alike &= call->in[i]->rank == 0 || (call->in[i]->rank == first->rank &&
+                                            same_sizes(call->in[i]->axes, first->axes, first->rank));
+    if (alike && !is_expanded(first)) {
+        *layout = dense_like(first);
+        return true;
+    }
+    ct_dims shape = shape_of(first);
+    for (int i = 1; i < call->count; i++)
+        if (!broadcast_into(&shape, shape_of(call->in[i])))
+            return FAIL_FALSE(CT_ERR_SHAPE, "%s: shapes %s and %s do not broadcast", call->op->name,
+                              DIMS_TEXT(shape), SHAPE_TEXT(call->in[i]));
+    *layout = row_major(shape);
+    for (int i = 0; i < call->count; i++) {
+        const Tensor *x = call->in[i];
+        if (x->rank == layout->rank && same_sizes(x->axes, layout->axes, x->rank) && !is_expanded(x)) {
+            *layout = dense_like(x);
+            break;
+        }
+    }
+    return true;
+}
+
+ct_tensor pointwise(Row row, const ct_tensor *inputs) {
+    Call call;
+    Dtypes dtypes;
+    Layout layout;
+    if (!call_begin(&call, &row_ops[row].op, inputs, row_facts[row].arity) || !infer_layout(&call, &layout) ||
+        !infer_dtypes(&call, row_facts[row].typing, &dtypes))
+        return NULL;
+    PointwiseArgs args = {row, THE_VALUE, (1U << call.count) - 1, dtypes.compute};
+    CALL_ARGS(&call, args);
+    Tensor *result = call_run(&call, dtypes.result, &layout);
+    if (result)
+        result->weak = dtypes.weak;
+    return call_record(&call, result);
+}
+
+ct_status add_in_place(Tensor *total, Tensor *term) {
+    PointwiseArgs args = {ROW_add, THE_VALUE, 1U << ROLE_A | 1U << ROLE_B, compute_dtype(total->dtype)};
+    return launch(backend_of(total), KERNEL_POINTWISE,
+                  &(Launch){"add", total, (Tensor *[]){total, term}, 2, &args});
+}

@@ -1,0 +1,97 @@
+#include "autograd/ops/ops.h"
+#include "autograd/walk.h"
+
+static Step *input_step(const Pullback *p, int input) {
+    return step_at(p->walk, p->input_steps[input]);
+}
+
+bool wants(const Pullback *p, int input) {
+    return input < p->count && p->input_steps[input] != NO_STEP;
+}
+
+static Tensor *unpack(const Pullback *p, const Edge *edge) {
+    if (atomic_load_explicit(&edge->saved->storage->version, memory_order_relaxed) == edge->version)
+        return edge->saved;
+    return FAIL_NULL(
+        CT_ERR_AUTOGRAD,
+        "%s: the gradient of %s needs a %s tensor that was overwritten, by ct_assign or an optimizer "
+        "step, after the forward pass",
+        p->walk->name, p->node->op->name, SHAPE_TEXT(edge->saved));
+}
+
+ct_tensor saved_input(const Pullback *p, int input) {
+    Tensor *value = unpack(p, &p->node->edges[input]);
+    return value ? handle_to(value) : NULL;
+}
+
+ct_tensor saved_result(const Pullback *p) {
+    Tensor *value = unpack(p, &p->node->edges[p->count]);
+    if (!value || !p->recording)
+        return value ? handle_to(value) : NULL;
+    Tensor *tracked = tensor_alias(value);
+    if (tracked)
+        tracked->node = node_retain(p->node);
+    return adopt(tracked);
+}
+
+Layout input_layout(const Pullback *p, int input) {
+    Layout layout = node_layout(input_step(p, input)->node);
+    layout_pack(&layout);
+    return layout;
+}
+
+ct_dims input_shape(const Pullback *p, int input) {
+    Layout layout = node_layout(input_step(p, input)->node);
+    return layout_shape(&layout);
+}
+
+ct_dtype input_dtype(const Pullback *p, int input) {
+    return input_step(p, input)->node->dtype;
+}
+
+/* Gives the gradient the shape, dtype and device of the node's result. */
+static Tensor *conformed(const Pullback *p, ct_tensor gradient, const Node *node) {
+    const char *op = p->node->op->name;
+    Tensor *t = resolve(op, gradient);
+    if (t && (t->weak || backend_of(t) != node->backend))
+        t = resolve(op, gradient = ct_to(gradient, node->backend->device));
+    if (t && !(t->rank == node->rank && same_sizes(t->axes, node_axes(node), t->rank))) {
+        Layout layout = node_layout(node);
+        t = resolve(op, gradient = sum_to_shape(gradient, layout_shape(&layout)));
+    }
+    return t && t->dtype != node->dtype ? resolve(op, ct_cast(gradient, node->dtype)) : t;
+}
+
+static void replace(Tensor **slot, Tensor *value) {
+    tensor_release(*slot);
+    *slot = value;
+}
+
+static bool accumulate(const Pullback *p, Tensor **total, Tensor *term) {
+    if (*total && !p->recording && is_exclusive(*total))
+        return add_in_place(*total, term) == CT_OK;
+    if (*total && !(term = resolve(p->walk->name, ct_add(handle_to(*total), handle_to(term)))))
+        return false;
+    replace(total, tensor_retain(term));
+    return true;
+}
+
+void send_gradient(Pullback *p, int input, ct_tensor gradient) {
+    Step *step = input_step(p, input);
+    Tensor *term = conformed(p, gradient, step->node);
+    p->failed |= !term || !accumulate(p, &step->gradient, term);
+}
+
+Tensor *gradient_buffer(Pullback *p, int input) {
+    Step *step = input_step(p, input);
+    if (!step->gradient || !is_exclusive(step->gradient)) {
+        const Node *node = step->node;
+        Layout layout = input_layout(p, input);
+        replace(&step->gradient,
+                step->gradient
+                    ? filled_with(p->walk->name, node->backend, node->dtype, &layout, step->gradient)
+                    : filled_with_int(p->walk->name, node->backend, node->dtype, &layout, 0));
+    }
+    p->failed |= !step->gradient;
+    return step->gradient;
+}

@@ -1,0 +1,39 @@
+/* What a backward rule sees. A rule is written in ops, so that it can be differentiated in turn. It runs in a
+ * scope of its own. After a failure these return NULL, and the backward fails when that is sent. */
+#pragma once
+
+#include "tensor/tensor.h"
+
+typedef struct Op Op;
+typedef struct Walk Walk;
+
+typedef struct {
+    ct_tensor grad; /* of the result, with the result's shape and dtype */
+    const void *args;
+    int count;      /* of inputs */
+    bool recording; /* the gradient is to be differentiated again */
+
+    Walk *walk;
+    Node *node;
+    const uint32_t *input_steps;
+    bool failed;
+} Pullback;
+
+/* Whether the gradient by this input is needed. That of a one-input op always is. */
+bool wants(const Pullback *p, int input);
+
+/* Values that Op.saves listed. */
+ct_tensor saved_input(const Pullback *p, int input);
+ct_tensor saved_result(const Pullback *p);
+
+/* Of a wanted input. The layout is dense, in the input's order. */
+ct_dims input_shape(const Pullback *p, int input);
+Layout input_layout(const Pullback *p, int input);
+ct_dtype input_dtype(const Pullback *p, int input);
+
+/* Adds to a wanted input's gradient. Broadcasting, promotion and a change of device are undone here. */
+void send_gradient(Pullback *p, int input, ct_tensor gradient);
+
+/* A wanted input's gradient so far, or zeros, for the rule to add to in place instead of sending. Not while
+ * recording. The tensor is borrowed, and dense. */
+Tensor *gradient_buffer(Pullback *p, int input);

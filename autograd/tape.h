@@ -1,0 +1,70 @@
+/* The tape: a node for each tracked result, holding its inputs' nodes, its saved values and its backward
+ * rule. */
+#pragma once
+
+#include "autograd/apply.h"
+
+typedef struct {
+    Node *source; /* NULL for an untracked input */
+    Tensor *saved;
+    uint32_t version; /* of the saved storage, when it was saved */
+} Edge;
+
+/* Node.state counts references in its low half. Above them it counts the backward walks that are inside the
+ * node, and its top bit says that a backward has used the node up. */
+#define NODE_WALKER (1ULL << 32)
+#define NODE_CONSUMED (1ULL << 63)
+
+struct Node {
+    RefCount state;
+    const Op *op; /* NULL for a leaf */
+    const Backend *backend;
+    union {
+        struct {
+            uint32_t depth; /* the longest path to a leaf */
+            uint32_t step;  /* its place in the latest walk; guarded by LOCK_TAPE */
+        };
+        Node *next_dying;
+    };
+    int count, deepest; /* inputs, and the one with the largest depth */
+    uint32_t bytes;
+    uint8_t dtype, rank; /* of the result */
+    /* One for each input, then one that saves the result, or holds a leaf's gradient. The result's axes and
+     * the op's arguments follow. */
+    Edge edges[];
+};
+
+/* These return NULL with the error set. */
+Node *node_new(const Call *call, const Tensor *result);
+Node *leaf_new(const Tensor *variable);
+
+/* Drops the saved values and the inputs. */
+void node_clear(Node *node);
+/* Gives up `amount` of Node.state, which includes one reference. */
+void node_leave(Node *node, uint64_t amount);
+
+static inline Node *node_retain(Node *node) {
+    ref_add(&node->state, 1);
+    return node;
+}
+
+static inline Axis *node_axes(const Node *node) {
+    return (Axis *)(node->edges + node->count + 1);
+}
+
+static inline void *node_args(const Node *node) {
+    return node_axes(node) + node->rank;
+}
+
+static inline Layout node_layout(const Node *node) {
+    return layout_from_axes(node->rank, node_axes(node));
+}
+
+/* Guarded by LOCK_TAPE. */
+static inline Tensor **leaf_gradient(Node *leaf) {
+    return &leaf->edges[0].saved;
+}
+
+static inline bool is_variable(const Tensor *t) {
+    return t->node && !t->node->op;
+}

@@ -1,0 +1,151 @@
+#include "autograd/walk.h"
+
+#include "tensor/lock.h"
+#include "tensor/pool.h"
+
+#include <string.h>
+
+typedef struct {
+    Node *node;
+    int inputs_seen;
+} Frame;
+
+static bool list_grow(List *list, size_t item_bytes, size_t needed) {
+    size_t capacity = 2 * needed + 64;
+    void *items = pool_take(capacity * item_bytes);
+    if (!items)
+        return false;
+    if (list->count)
+        memcpy(items, list->items, list->count * item_bytes);
+    pool_give(list->items, list->capacity * item_bytes);
+    list->items = items, list->capacity = capacity;
+    return true;
+}
+
+static inline bool list_reserve(List *list, size_t item_bytes, size_t more) {
+    return list->count + more <= list->capacity || list_grow(list, item_bytes, list->count + more);
+}
+
+/* Node.step may be left over from any walk, so it counts only if this walk's step agrees. */
+static uint32_t step_of(const Walk *walk, const Node *node) {
+    return node && node->step < walk->steps.count && step_at(walk, node->step)->node == node ? node->step
+                                                                                             : NO_STEP;
+}
+
+/* Nodes no deeper than `floor` are listed, but their inputs are not. */
+typedef struct {
+    Walk *walk;
+    List frames;
+    uint32_t floor;
+    bool consumes;
+} Search;
+
+static bool enter(Search *search, Node *node) {
+    bool expands = node->depth > search->floor;
+    if (expands && ref_read(&node->state) & NODE_CONSUMED)
+        return FAIL_FALSE(
+            CT_ERR_AUTOGRAD,
+            "%s: an earlier ct_backward freed the tape of %s. Compute it again, cut it off with "
+            "ct_detach, or use ct_vjp, which keeps the tape",
+            search->walk->name, node->op->name);
+    if (!list_reserve(&search->frames, sizeof(Frame), 1))
+        return false;
+    bool consumed = search->consumes && expands && !node->op->is_view;
+    ref_add(&node->state, NODE_WALKER + 1 + (consumed ? NODE_CONSUMED : 0));
+    ((Frame *)search->frames.items)[search->frames.count++] = (Frame){node, expands ? 0 : node->count};
+    return true;
+}
+
+static bool add_step(const Search *search, Node *node) {
+    Walk *walk = search->walk;
+    if (!list_reserve(&walk->steps, sizeof(Step), 1) ||
+        !list_reserve(&walk->input_steps, sizeof(uint32_t), (size_t)node->count))
+        return false;
+    bool expanded = node->depth > search->floor;
+    *step_at(walk, walk->steps.count) = (Step){.node = node,
+                                               .first_input = (uint32_t)walk->input_steps.count,
+                                               .has_wanted_input = expanded,
+                                               .is_target = search->consumes && !node->op};
+    for (int i = 0; i < node->count; i++)
+        ((uint32_t *)walk->input_steps.items)[walk->input_steps.count++] =
+            expanded ? step_of(walk, node->edges[i].source) : NO_STEP;
+    node->step = (uint32_t)walk->steps.count++;
+    return true;
+}
+
+/* Depth first, and the deepest input first: backward then finishes each short side branch, and frees its
+ * gradients, before it goes on down the trunk. */
+static ct_status list_nodes(Search *search, Node *root) {
+    bool ok = enter(search, root);
+    while (search->frames.count > 0) {
+        Frame *frame = (Frame *)search->frames.items + search->frames.count - 1;
+        Node *node = frame->node;
+        if (ok && frame->inputs_seen < node->count) {
+            int input = node->deepest + frame->inputs_seen++;
+            Node *source = node->edges[input < node->count ? input : input - node->count].source;
+            if (source && step_of(search->walk, source) == NO_STEP)
+                ok = enter(search, source);
+            continue;
+        }
+        search->frames.count--;
+        if (!(ok = ok && add_step(search, node)))
+            node_leave(node, NODE_WALKER + 1);
+    }
+    pool_give(search->frames.items, search->frames.capacity * sizeof(Frame));
+    return ok ? CT_OK : ct_error_code();
+}
+
+ct_status walk_to_leaves(Walk *walk, Node *root) {
+    lock(LOCK_TAPE);
+    ct_status status = list_nodes(&(Search){.walk = walk, .consumes = true}, root);
+    unlock(LOCK_TAPE);
+    return status;
+}
+
+static void drop_paths_without_targets(Walk *walk) {
+    for (size_t index = 0; index < walk->steps.count; index++) {
+        Step *step = step_at(walk, index);
+        step->has_wanted_input = false;
+        for (int i = 0; i < step->node->count; i++) {
+            uint32_t *input = (uint32_t *)walk->input_steps.items + step->first_input + i;
+            if (*input != NO_STEP &&
+                (step_at(walk, *input)->is_target || step_at(walk, *input)->has_wanted_input))
+                step->has_wanted_input = true;
+            else
+                *input = NO_STEP;
+        }
+    }
+}
+
+ct_status walk_to_targets(Walk *walk, Node *root, Node *const *targets, int count, uint32_t *found) {
+    Search search = {.walk = walk, .floor = UINT32_MAX};
+    for (int i = 0; i < count; i++)
+        search.floor = targets[i]->depth < search.floor ? targets[i]->depth : search.floor;
+    lock(LOCK_TAPE);
+    ct_status status = list_nodes(&search, root);
+    for (int i = 0; i < count; i++)
+        if ((found[i] = step_of(walk, targets[i])) != NO_STEP)
+            step_at(walk, found[i])->is_target = true;
+    unlock(LOCK_TAPE);
+    drop_paths_without_targets(walk);
+    return status;
+}
+
+void walk_leave(Step *step) {
+    tensor_release(step->gradient);
+    step->gradient = NULL;
+    if (!step->node)
+        return;
+    /* No walk can enter a consumed node any more, so the last one inside may empty it. */
+    if (ref_read(&step->node->state) >> 32 == (NODE_CONSUMED | NODE_WALKER) >> 32 && step->has_wanted_input)
+        node_clear(step->node);
+    node_leave(step->node, NODE_WALKER + 1);
+    step->node = NULL;
+}
+
+void walk_free(Walk *walk) {
+    for (size_t index = walk->steps.count; index-- > 0;)
+        walk_leave(step_at(walk, index));
+    pool_give(walk->steps.items, walk->steps.capacity * sizeof(Step));
+    pool_give(walk->input_steps.items, walk->input_steps.capacity * sizeof(uint32_t));
+}

@@ -1,0 +1,40 @@
+/* One backward pass: the nodes behind an output, in order, each with the gradient that has reached it. */
+#pragma once
+
+#include "autograd/tape.h"
+
+#define NO_STEP UINT32_MAX
+
+typedef struct {
+    Node *node; /* NULL once the walk has left it */
+    Tensor *gradient;
+    uint32_t first_input; /* in Walk.input_steps */
+    bool has_wanted_input;
+    bool is_target; /* its gradient is a result of the walk */
+} Step;
+
+/* A growing array in pooled memory. */
+typedef struct {
+    void *items;
+    size_t count, capacity;
+} List;
+
+struct Walk {
+    const char *name;
+    List steps;       /* of Step; every node comes after its inputs */
+    List input_steps; /* of uint32_t: the step of each input of each node, or NO_STEP if it is not wanted */
+};
+
+static inline Step *step_at(const Walk *walk, size_t index) {
+    return (Step *)walk->steps.items + index;
+}
+
+/* Lists the nodes behind root, to be used up by the walk. Its targets are the leaves. */
+ct_status walk_to_leaves(Walk *walk, Node *root);
+/* Lists the nodes behind root, and leaves them as they are. Sets found[i] to the step of targets[i], or
+ * NO_STEP. */
+ct_status walk_to_targets(Walk *walk, Node *root, Node *const *targets, int count, uint32_t *found);
+
+void walk_leave(Step *step);
+/* Required after either, whatever it returned. */
+void walk_free(Walk *walk);

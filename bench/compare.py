@@ -1,0 +1,67 @@
+"""Runs cotan's workloads beside PyTorch and JAX, taking turns, and prints the ratios."""
+
+import argparse
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+FASTEST, EAGER = ("torch", "compile", "jax"), ("torch",)
+TITLES = {"cotan": "cotan", "torch": "PyTorch", "compile": "torch.compile", "jax": "JAX"}
+
+# The speed-up wanted, and the peers that it is measured against.
+TARGETS = {"tiny": (1.5, FASTEST), "mlp": (1.3, FASTEST), "bmm": (1.3, FASTEST)}
+RELU_TARGET = (1.5, EAGER)
+RELU_SIZES = [
+    "relu-37-101-77-53-7",
+    "relu-200-333-517-129-11",
+    "relu-1-784-256-128-10",
+    "relu-1-2000-3000-2000-10",
+    "relu-4096-64-64-64-10",
+    "relu-4096-784-256-128-10",
+    "relu-32-2048-2048-2048-10",
+    "relu-512-2048-2048-2048-10",
+]
+
+
+def target(name: str) -> tuple[float, tuple[str, ...]]:
+    return TARGETS.get(name, RELU_TARGET)
+
+
+def run(command: list[str]) -> dict[str, float]:
+    finished = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    if finished.returncode:
+        sys.exit(f"{' '.join(command)} failed")
+    return {name: float(time) for name, time in map(str.split, finished.stdout.splitlines())}
+
+
+def measure(program: str, names: list[str], rounds: int) -> dict[str, dict[str, float]]:
+    """The median microseconds, by workload and contender."""
+    script = [sys.executable, str(Path(__file__).with_name("workloads.py"))]
+    times: dict[str, dict[str, list[float]]] = {name: {} for name in names}
+    for turn in range(rounds):
+        print(f"round {turn + 1} of {rounds}", file=sys.stderr)
+        for contender in TITLES:
+            own = [name for name in names if contender in ("cotan", *target(name)[1])]
+            command = [program] if contender == "cotan" else [*script, contender]
+            for name, time in (run(command + own) if own else {}).items():
+                times[name].setdefault(contender, []).append(time)
+    return {name: {who: statistics.median(t) for who, t in row.items()} for name, row in times.items()}
+
+
+def report(times: dict[str, dict[str, float]]) -> None:
+    print(f"{'microseconds a step':28}", *(f"{title:>13}" for title in TITLES.values()), "  ratio  target")
+    for name, row in times.items():
+        ratio = min(time for who, time in row.items() if who != "cotan") / row["cotan"]
+        wanted = target(name)[0]
+        cells = (f"{row[who]:13,.1f}" if who in row else f"{'-':>13}" for who in TITLES)
+        print(f"{name:28}", *cells, f"{ratio:6.2f}x {wanted:6.1f}x", "met" if ratio >= wanted else "SHORT")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", help="the path of the workloads program")
+    parser.add_argument("names", nargs="*", default=[*TARGETS, *RELU_SIZES])
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_intermixed_args()
+    report(measure(arguments.program, arguments.names, arguments.rounds))

@@ -1,0 +1,114 @@
+#include "models.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static ct_tensor normal(ct_dims shape, ct_dtype dtype) {
+    double fan_in = shape.count == 2 ? (double)shape.at[0] : 1;
+    for (int d = 1; shape.count > 2 && d < shape.count; d++)
+        fan_in *= (double)shape.at[d];
+    return ct_mul(ct_randn(shape, dtype), ct_float(1 / sqrt(fan_in)));
+}
+
+static ct_tensor classes(int64_t count, int64_t limit) {
+    return ct_cast(ct_mul(ct_rand(CT_DIMS(count), CT_F64), ct_int(limit)), CT_I64);
+}
+
+static ct_tensor add_parameter(Workload *w, ct_tensor initial) {
+    char name[16];
+    snprintf(name, sizeof name, "p%d", ct_model_count(w->model));
+    return ct_model_add(w->model, name, initial);
+}
+
+static ct_tensor parameter(const Workload *w, int index) {
+    return ct_model_parameter(w->model, index);
+}
+
+static void add_dense(Workload *w, const int64_t *widths, int count) {
+    for (w->layer_count = 0; w->layer_count < count - 1; w->layer_count++, widths++) {
+        ct_linear_layer *layer = &w->layers[w->layer_count];
+        layer->weight = add_parameter(w, ct_transpose(normal(CT_DIMS(widths[0], widths[1]), CT_F32), 0, 1));
+        layer->bias = add_parameter(w, ct_zeros(CT_DIMS(widths[1]), CT_F32));
+    }
+}
+
+static ct_tensor dense(const Workload *w, ct_tensor (*activation)(ct_tensor)) {
+    ct_tensor x = w->data[0];
+    for (int i = 0; i < w->layer_count; i++)
+        x = ct_linear_forward(w->layers[i], i ? activation(x) : x);
+    return x;
+}
+
+static ct_tensor tiny_loss(const Workload *w) {
+    return ct_mean(ct_pow(ct_sub(dense(w, ct_tanh), w->data[1]), ct_int(2)));
+}
+
+static void tiny(Workload *w) {
+    add_dense(w, (int64_t[]){2, 64, 64, 1}, 4);
+    w->data[0] = ct_mul(normal(CT_DIMS(64, 2), CT_F32), ct_int(8));
+    w->data[1] = normal(CT_DIMS(64, 1), CT_F32);
+    w->loss = tiny_loss;
+    w->trains = true;
+}
+
+static ct_tensor classifier_loss(const Workload *w) {
+    return ct_cross_entropy(dense(w, ct_relu), w->data[1]);
+}
+
+static void classifier(Workload *w, int64_t batch, const int64_t *widths, int count) {
+    add_dense(w, widths, count);
+    w->data[0] = normal(CT_DIMS(batch, widths[0]), CT_F32);
+    w->data[1] = classes(batch, widths[count - 1]);
+    w->loss = classifier_loss;
+}
+
+static void mlp(Workload *w) {
+    classifier(w, 128, (int64_t[]){784, 256, 128, 10}, 4);
+    w->trains = true;
+}
+
+/* relu-BATCH-WIDTH-WIDTH... */
+static bool relu(Workload *w, const char *sizes) {
+    int64_t numbers[MOST_LAYERS + 2];
+    int count = 0;
+    while (*sizes == '-' && count < MOST_LAYERS + 2)
+        if ((numbers[count++] = strtoll(sizes + 1, (char **)&sizes, 10)) < 1)
+            return false;
+    if (*sizes || count < 3)
+        return false;
+    classifier(w, numbers[0], numbers + 1, count - 1);
+    return true;
+}
+
+static ct_tensor bmm_loss(const Workload *w) {
+    return ct_sum(ct_mul(ct_matmul(parameter(w, 0), parameter(w, 1)), w->data[0]));
+}
+
+static void bmm(Workload *w) {
+    add_parameter(w, normal(CT_DIMS(16, 1, 64, 32), CT_F32));
+    add_parameter(w, normal(CT_DIMS(8, 32, 64), CT_F32));
+    w->data[0] = normal(CT_DIMS(16, 8, 64, 64), CT_F32);
+    w->loss = bmm_loss;
+}
+
+static const struct {
+    const char *name;
+    void (*start)(Workload *w);
+} named[] = {{"tiny", tiny}, {"mlp", mlp}, {"bmm", bmm}};
+
+const char *workload_name(int index) {
+    return index < (int)(sizeof named / sizeof *named) ? named[index].name : NULL;
+}
+
+bool workload_start(Workload *workload, const char *name) {
+    *workload = (Workload){.model = ct_model_new()};
+    ct_seed(0);
+    for (int i = 0; workload_name(i); i++) {
+        if (strcmp(name, named[i].name) == 0) {
+            named[i].start(workload);
+            return true;
+        }
+    }
+    return strncmp(name, "relu", 4) == 0 && relu(workload, name + 4);
+}

@@ -1,0 +1,39 @@
+#include "timing.h"
+
+#include <cotan/cotan.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { WARM_UP_STEPS = 3, ROUNDS = 7 };
+
+double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static int compare(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double median_microseconds(void (*step)(void *context), void *context, double seconds_per_round) {
+    for (int i = 0; i < WARM_UP_STEPS; i++)
+        step(context);
+    double times[ROUNDS];
+    for (int round = 0; round < ROUNDS && ct_error_code() == CT_OK; round++) {
+        double start = seconds_now(), elapsed;
+        int count = 0;
+        /* The clock is read ever less often, so that it adds little to a short step. */
+        do
+            for (int more = 1 + count / 16; more > 0; more--, count++)
+                step(context);
+        while ((elapsed = seconds_now() - start) < seconds_per_round);
+        times[round] = elapsed / count;
+    }
+    if (ct_error_code() != CT_OK) {
+        fprintf(stderr, "error: %s\n", ct_error());
+        exit(EXIT_FAILURE);
+    }
+    qsort(times, ROUNDS, sizeof *times, compare);
+    return times[ROUNDS / 2] * 1e6;
+}

@@ -1,0 +1,7 @@
+/* Timing, by the same method as the peers' script. */
+#pragma once
+
+double seconds_now(void);
+
+/* The median over several rounds of the mean time of a step. Exits with cotan's message if a step fails. */
+double median_microseconds(void (*step)(void *context), void *context, double seconds_per_round);

@@ -1,0 +1,31 @@
+/* Gradients. A float result of an op on a variable, or on another such result, is tracked: it carries
+ * the tape that leads to it. */
+#ifndef COTAN_AUTOGRAD_H
+#define COTAN_AUTOGRAD_H
+
+#include <cotan/types.h>
+
+CT_BEGIN_API
+
+ct_tensor ct_variable(ct_tensor t); /* a new leaf, a copy of t, that collects a gradient */
+ct_tensor ct_detach(ct_tensor t);   /* untracked; shares t's storage */
+bool ct_is_variable(ct_tensor t);
+bool ct_is_tracked(ct_tensor t); /* true of variables too */
+
+/* Adds to the leaves' gradients, and frees the tape. loss has one element. A failure changes no gradient. */
+CT_MUST_USE ct_status ct_backward(ct_tensor loss);
+ct_tensor ct_grad(ct_tensor leaf); /* CT_NONE where none has arrived; later backwards do not change it */
+void ct_zero_grad(ct_tensor leaf); /* drops the gradient */
+
+/* Sets grads[i] to the gradient of sum(output * cotangent) by the tracked tensor inputs[i]: zeros if output
+ * does not depend on it, NULL on failure. The cotangent of a one-element output may be CT_NONE.
+ * Keeps the tape and leaves ct_grad alone. With gradients enabled, grads can be differentiated again. */
+CT_MUST_USE ct_status ct_vjp(ct_tensor output, ct_tensor cotangent, const ct_tensor *inputs, int count,
+                             ct_tensor *grads);
+
+bool ct_set_grad_enabled(
+    bool enabled); /* this thread, until the scope closes; returns the previous setting */
+
+CT_END_API
+
+#endif

@@ -1,0 +1,21 @@
+/* Matrix products. */
+#ifndef COTAN_MATMUL_H
+#define COTAN_MATMUL_H
+
+#include <cotan/types.h>
+
+CT_BEGIN_API
+
+/* As in NumPy: a 1-D operand is a row on the left or a column on the right, and batch dims broadcast.
+ * Integer products are exact. 8-bit operands widen to 16 bits and 16-bit ones to 32, and a sum that the
+ * result cannot hold is CT_ERR_ARITHMETIC. f16 and bf16 accumulate in f32. */
+ct_tensor ct_matmul(ct_tensor a, ct_tensor b);
+/* With a result dtype of your choice. It must be a float if either operand is. */
+ct_tensor ct_matmul_as(ct_tensor a, ct_tensor b, ct_dtype result);
+
+/* x times the transpose of weight, plus bias. x is [..., in], weight [out, in], bias [out] or CT_NONE. */
+ct_tensor ct_linear(ct_tensor x, ct_tensor weight, ct_tensor bias);
+
+CT_END_API
+
+#endif

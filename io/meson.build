@@ -1,0 +1,5 @@
+sources += files(
+  'decimal.c',
+  'idx.c',
+  'print.c',
+)

@@ -1,0 +1,74 @@
+/* What each kernel computes, and the arguments that its Launch carries. Inputs may have any strides. */
+#pragma once
+
+#include "kernels/pointwise.h"
+
+#include <cotan/update.h>
+
+/* KERNEL_COPY: out = in[0], broadcast and converted. No arguments. */
+
+/* KERNEL_POINTWISE: one formula of one row. in holds the values that `roles` has a bit for, in order. */
+typedef struct {
+    Row row;
+    int gradient_by; /* an input's number, or THE_VALUE */
+    unsigned roles;
+    ct_dtype compute;
+} PointwiseArgs;
+enum { THE_VALUE = -1 };
+
+/* KERNEL_MATMUL: out[..., m, n] = in[0][..., m, k] x in[1][..., k, n], plus in[2] if there is one. The batch
+ * dims of all three broadcast together, and those that out lacks are summed over. No arguments. */
+
+/* KERNEL_REDUCE: folds the dims of in[0] that `dims` has a bit for. out keeps them with size 1, or drops
+ * them. */
+typedef enum { FOLD_SUM, FOLD_PROD, FOLD_MAX, FOLD_MIN, FOLD_COUNT } Fold;
+typedef struct {
+    Fold fold;
+    unsigned dims;
+    bool mean; /* divides a sum by its number of terms */
+} ReduceArgs;
+
+/* KERNEL_LINES: works on each line along dim. All operands have one rank, and the inputs broadcast to out in
+ * the other dims. An operand marked [1] has one element to a line. */
+typedef enum {
+    LINE_SOFTMAX,
+    LINE_LOG_SOFTMAX,
+    LINE_LOGSUMEXP,          /* out[1] */
+    LINE_CROSS_ENTROPY,      /* out[1] from logits and i64 targets[1] */
+    LINE_CROSS_ENTROPY_GRAD, /* (softmax(logits) - one_hot(targets[1])) * scale[1] */
+    LINE_CUMSUM,
+    LINE_CUMPROD,
+    LINE_RECURRENCE, /* out[i] = in[0][i] * out[i - 1] + in[1][i], from out[0] = in[1][0] */
+    LINE_ARGMAX,     /* out[1] */
+    LINE_ARGMIN,     /* out[1] */
+    LINE_ARG_CUMMAX,
+    LINE_ARG_CUMMIN,
+    LINE_COUNT
+} LineKind;
+typedef struct {
+    LineKind kind;
+    int dim;
+} LineArgs;
+
+/* KERNEL_GATHER: out[.., i, ..] = in[0][.., in[1][.., i, ..], ..]. The index in[1] is i64, with out's shape.
+ * KERNEL_SCATTER: out[.., in[1][.., i, ..], ..] += in[0][.., i, ..], in place and in the order of i. in[0]
+ * and the index have one shape, and in[0] and out have one compute dtype. */
+typedef struct {
+    int dim;
+} IndexArgs;
+
+/* KERNEL_SEQUENCE: out[i] = start + i * step, computed in i64, for a contiguous vector. */
+typedef struct {
+    int64_t start, step;
+} SequenceArgs;
+
+/* KERNEL_RANDOM: fills a contiguous out from the Philox blocks that begin at `counter`. */
+typedef enum { DRAW_UNIFORM, DRAW_NORMAL, DRAW_PERMUTATION } Draw;
+typedef struct {
+    Draw draw;
+    uint64_t seed, counter;
+} RandomArgs;
+
+/* KERNEL_ADAMW: in holds ADAMW_OPERANDS tensors for each parameter; all but the gradient are updated in
+ * place. out is NULL, and the arguments are a ct_adamw_options. */
+enum { ADAMW_PARAMETER, ADAMW_GRADIENT, ADAMW_FIRST, ADAMW_SECOND, ADAMW_STEPS, ADAMW_OPERANDS };

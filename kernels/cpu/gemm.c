@@ -1,0 +1,172 @@
+/* Chooses the kernel for a product, and cuts the work into blocks of c and steps of the inner dim. */
+#include "kernels/cpu/gemm.h"
+
+#include "kernels/cpu/blis_gemm.h"
+#include "kernels/cpu/gemm_step.h"
+#include "kernels/cpu/parallel.h"
+
+#include <cotan/device.h>
+
+enum {
+    L1_BYTES = 32 << 10,
+    PACKED_B_BYTES = 256 << 10, /* stays in L2 while the rows of a stream past */
+    ALIASING_STRIDE = 2048,     /* bytes: rows this far apart compete for a few cache sets */
+    TILES_DEPTH = 256,
+    STREAMED_DEPTH = 16, /* rows of an unpacked b that the prefetchers can follow at once */
+    DOTS_DEPTH = 4096,
+    DOTS_ROWS = 4,
+    UNPACKED_ROWS = 8, /* up to here, packing b costs more than it saves */
+    BLIS_FROM = 512,
+    BLIS_BLOCK = 1024,
+    TASK_WORK = 300000, /* f32 multiply-adds that repay moving their data to another core */
+    MOST_SPLITS = 64,
+    MOST_PARTIAL_RESULTS = 1 << 17,
+};
+
+/* The inner dim of each term is walked in steps of `depth`, and each split takes a run of the steps. */
+typedef struct {
+    const Product *product;
+    GemmMethod method;
+    int64_t depth, steps_per_term, steps, splits, split_stride;
+    int64_t height, width, down, across, blocks, tasks;
+} Job;
+
+static void run_block(const Job *job, int64_t index, char *scratch) {
+    const Product *p = job->product;
+    int64_t column = index % job->across * job->width, row = index / job->across % job->down * job->height;
+    int64_t split = index / job->across / job->down % job->splits, batch[PLAN_OPERANDS], term[PLAN_OPERANDS];
+    plan_offsets(&p->batches, 0, index / job->across / job->down / job->splits, batch);
+    GemmStep whole = {.a = matrix_moved(p->a, batch[PRODUCT_A]),
+                      .b = matrix_moved(p->b, batch[PRODUCT_B]),
+                      .c = matrix_moved(p->c, batch[PRODUCT_C] + split * job->split_stride),
+                      .addend = matrix_moved(p->addend, batch[PRODUCT_ADDEND]),
+                      .has_addend = p->has_addend && split == 0};
+    whole = step_part(whole, row, min64(job->height, p->m - row), column, min64(job->width, p->n - column));
+
+    for (int64_t i = job->steps * split / job->splits; i < job->steps * (split + 1) / job->splits; i++) {
+        int64_t first = i % job->steps_per_term * job->depth;
+        plan_offsets(&p->terms, 0, i / job->steps_per_term, term);
+        GemmStep step = whole;
+        step.k = min64(job->depth, p->k - first);
+        step.a = matrix_at(matrix_moved(whole.a, term[PRODUCT_A]), 0, first);
+        step.b = matrix_at(matrix_moved(whole.b, term[PRODUCT_B]), first, 0);
+        run_gemm_step(&job->method, &step, scratch);
+        whole.addend = whole.c, whole.has_addend = true;
+    }
+}
+
+static void gemm_task(void *opaque, int64_t task, void *scratch) {
+    const Job *job = opaque;
+    for (int64_t i = job->blocks * task / job->tasks; i < job->blocks * (task + 1) / job->tasks; i++)
+        run_block(job, i, scratch);
+}
+
+static bool suits_blis(const Product *p) {
+    return min64(min64(p->m, p->n), p->k) >= BLIS_FROM && blis_is_preferred() &&
+           blis_accepts(p->a, p->m, p->k, p->c.dtype) && blis_accepts(p->b, p->k, p->n, p->c.dtype);
+}
+
+static bool suits_dots(const Product *p, const GemmLoops *loops) {
+    return min64(p->m, p->n) <= DOTS_ROWS && p->k >= loops->lanes && p->a.dtype == p->c.dtype &&
+           p->b.dtype == p->c.dtype && p->a.column_stride == 1 && p->b.row_stride == 1;
+}
+
+/* Decides what to pack, and returns the deepest step. */
+static int64_t prepare_tiles(const Product *p, GemmMethod *method) {
+    int64_t size = dtype_size(p->c.dtype), a_stride = abs64(p->a.column_stride) * size;
+    /* A transposed a takes a cache line for each element of the depth. */
+    int64_t depth = p->a.column_stride == 1 ? TILES_DEPTH : TILES_DEPTH / 2;
+    bool b_is_plain = p->b.dtype == p->c.dtype && (p->b.column_stride == 1 || p->n == 1);
+    bool b_is_small = abs64(p->b.row_stride) * size <= L1_BYTES / min64(p->k, depth);
+    method->pack_b = !b_is_plain || (p->m > UNPACKED_ROWS && !b_is_small);
+    method->pack_a = p->a.dtype != p->c.dtype ||
+                     (p->n > method->loops->panel_width && a_stride > 0 && a_stride % ALIASING_STRIDE == 0);
+    return method->pack_b || b_is_small ? depth : p->m <= 2 ? STREAMED_DEPTH : 2 * STREAMED_DEPTH;
+}
+
+static void choose_method(Job *job) {
+    const Product *p = job->product;
+    GemmMethod *method = &job->method;
+    method->loops = loops_for(p->c.dtype)->gemm;
+    method->kernel = job->splits == 1 && suits_blis(p) ? BY_BLIS
+                     : suits_dots(p, method->loops)    ? BY_DOTS
+                                                       : BY_TILES;
+    int64_t deepest = method->kernel == BY_BLIS   ? p->k
+                      : method->kernel == BY_DOTS ? DOTS_DEPTH
+                                                  : prepare_tiles(p, method);
+    job->steps_per_term = ceil_div(p->k, deepest);
+    job->depth = min64(deepest, round_up(ceil_div(p->k, job->steps_per_term), STREAMED_DEPTH));
+    job->steps = job->steps_per_term * plan_count(&p->terms, 0);
+}
+
+static void set_blocks(Job *job, int64_t down, int64_t across) {
+    const Product *p = job->product;
+    job->height = ceil_div(p->m, down);
+    job->width = min64(p->n, round_up(ceil_div(p->n, across), job->method.loops->panel_width));
+    job->down = ceil_div(p->m, job->height);
+    job->across = ceil_div(p->n, job->width);
+    job->blocks = job->down * job->across * job->splits * plan_count(&p->batches, 0);
+}
+
+/* BLIS's bits depend on the sizes that it is given, so its blocks follow from the shape alone. */
+static void cut_for_blis(Job *job) {
+    const Product *p = job->product;
+    int64_t down = 1, across = 1, side = max64(p->m, p->n) > 2 * (int64_t)BLIS_BLOCK ? BLIS_BLOCK : BLIS_FROM;
+    while (down * across < 2 || p->m / down > side || p->n / across > side)
+        *(p->m / down >= p->n / across ? &down : &across) *= 2;
+    set_blocks(job, down, across);
+    job->tasks = job->blocks;
+}
+
+/* In units of TASK_WORK. A skinny product is bound by memory, and takes as long as a slightly fatter one. */
+static int64_t worthwhile_tasks(const Product *p) {
+    double work = (double)max64(p->m, DOTS_ROWS) * (double)p->n * (double)max64(p->k, DOTS_ROWS) *
+                  (double)plan_count(&p->terms, 0) * (double)plan_count(&p->batches, 0);
+    double tasks = work * (double)dtype_size(p->c.dtype) / sizeof(float) / TASK_WORK;
+    return tasks < 1 ? 1 : tasks > INT32_MAX ? INT32_MAX : (int64_t)tasks;
+}
+
+/* The tile kernels give the same bits however c is cut, so they take the largest blocks that occupy every
+ * thread. */
+static void cut_for_tiles(Job *job) {
+    const Product *p = job->product;
+    int64_t products = job->splits * plan_count(&p->batches, 0), panel = job->method.loops->panel_width;
+    int64_t worthwhile = worthwhile_tasks(p), threads = min64(worthwhile, ct_threads());
+    int64_t down = 1, across = job->method.pack_b
+                                   ? ceil_div(p->n, PACKED_B_BYTES / (job->depth * dtype_size(p->c.dtype)))
+                                   : 1;
+    for (int64_t blocks; (blocks = products * down * across) % threads != 0 && blocks < 8 * threads;)
+        *(p->m / down >= p->n / across || p->n / across <= panel ? &down : &across) += 1;
+    set_blocks(job, down, across);
+    /* Smaller tasks let a fast thread help a slow one. */
+    job->tasks = min64(job->blocks, worthwhile > 64 * threads ? 16 * threads : threads);
+}
+
+int64_t gemm_splits(const Product *p) {
+    int64_t results = p->m * p->n * plan_count(&p->batches, 0), depth = p->k * plan_count(&p->terms, 0);
+    int64_t splits = 1;
+    while (splits < MOST_SPLITS && depth / splits >= 2 * (int64_t)DOTS_DEPTH &&
+           results * 2 * splits <= MOST_PARTIAL_RESULTS)
+        splits *= 2;
+    return splits;
+}
+
+ct_status gemm(const Product *product, int64_t splits, int64_t split_stride) {
+    Job job = {.product = product, .splits = splits, .split_stride = split_stride};
+    choose_method(&job);
+    GemmMethod *method = &job.method;
+    if (method->kernel == BY_BLIS) {
+        cut_for_blis(&job);
+        return parallel_for(job.tasks, 0, gemm_task, &job);
+    }
+    cut_for_tiles(&job);
+    /* An unpacked b still has its last panel packed if that ends inside a vector. */
+    int64_t panel = method->loops->panel_width, column_bytes = job.depth * dtype_size(product->c.dtype);
+    int64_t packed_columns = method->pack_b                      ? round_up(job.width, panel)
+                             : product->n % method->loops->lanes ? panel
+                                                                 : 0;
+    method->packed_b_bytes = method->kernel == BY_TILES ? (size_t)(packed_columns * column_bytes) : 0;
+    return parallel_for(job.tasks,
+                        method->packed_b_bytes + (size_t)(method->pack_a ? PACKED_A_ROWS * column_bytes : 0),
+                        gemm_task, &job);
+}

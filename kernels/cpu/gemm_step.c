@@ -1,0 +1,89 @@
+#include "kernels/cpu/gemm_step.h"
+
+#include "kernels/cpu/blis_gemm.h"
+
+#include <string.h>
+
+static GemmBlock as_block(const GemmStep *step) {
+    return (GemmBlock){.m = step->m,
+                       .n = step->n,
+                       .k = step->k,
+                       .a = step->a.data,
+                       .a_row_stride = step->a.row_stride,
+                       .a_column_stride = step->a.column_stride,
+                       .b = step->b.data,
+                       .b_row_stride = step->b.row_stride,
+                       .b_panel_stride = step->b.column_stride,
+                       .c = step->c.data,
+                       .c_row_stride = step->c.row_stride,
+                       .addend = step->has_addend ? step->addend.data : NULL,
+                       .addend_row_stride = step->addend.row_stride};
+}
+
+GemmStep step_part(GemmStep step, int64_t row, int64_t rows, int64_t column, int64_t columns) {
+    step.m = rows, step.n = columns;
+    step.a = matrix_at(step.a, row, 0), step.b = matrix_at(step.b, 0, column);
+    step.c = matrix_at(step.c, row, column), step.addend = matrix_at(step.addend, row, column);
+    return step;
+}
+
+static void pack_b(const GemmMethod *method, const GemmStep *step, char *panels) {
+    const int64_t width = method->loops->panel_width;
+    if (step->b.dtype == step->c.dtype && step->b.column_stride == 1) {
+        method->loops->pack(panels, step->b.data, step->k, step->n, step->b.row_stride);
+        return;
+    }
+    Matrix panel = dense_matrix(panels, step->c.dtype, width);
+    for (int64_t column = 0; column < step->n; column += width, panel = matrix_at(panel, step->k, 0)) {
+        if (column + width > step->n)
+            memset(panel.data, 0, (size_t)(step->k * width * dtype_size(panel.dtype)));
+        copy_block(panel, matrix_at(step->b, 0, column), step->k, min64(width, step->n - column));
+    }
+}
+
+static void multiply_tiles(const GemmMethod *method, const GemmStep *step, bool packs_b, char *scratch) {
+    const int64_t width = method->loops->panel_width;
+    if (packs_b)
+        pack_b(method, step, scratch);
+    for (int64_t row = 0, rows = method->pack_a ? PACKED_A_ROWS : step->m; row < step->m; row += rows) {
+        GemmStep part = step_part(*step, row, min64(rows, step->m - row), 0, step->n);
+        if (method->pack_a) {
+            Matrix packed = dense_matrix(scratch + method->packed_b_bytes, step->c.dtype, step->k);
+            if (abs64(part.a.row_stride) < abs64(part.a.column_stride))
+                packed.row_stride = 1, packed.column_stride = PACKED_A_ROWS;
+            copy_block(packed, part.a, part.m, part.k);
+            part.a = packed;
+        }
+        GemmBlock block = as_block(&part);
+        block.b_panel_stride = packs_b ? step->k * width : width;
+        if (packs_b)
+            block.b = scratch, block.b_row_stride = width;
+        method->loops->multiply(&block);
+    }
+}
+
+void run_gemm_step(const GemmMethod *method, GemmStep *step, char *scratch) {
+    /* An addend that the kernel cannot read as it is goes into c first. */
+    if (step->has_addend && step->addend.data != step->c.data &&
+        (method->kernel == BY_BLIS || step->addend.dtype != step->c.dtype ||
+         (step->addend.column_stride != 1 && step->n > 1))) {
+        copy_block(step->c, step->addend, step->m, step->n);
+        step->addend = step->c;
+    }
+    if (method->kernel == BY_BLIS) {
+        blis_multiply(step->c, step->a, step->b, step->m, step->n, step->k, step->has_addend);
+    } else if (method->kernel == BY_DOTS) {
+        GemmBlock block = as_block(step);
+        method->loops->dots(&block);
+    } else if (method->pack_b || step->n % method->loops->lanes == 0) {
+        multiply_tiles(method, step, method->pack_b, scratch);
+    } else {
+        /* Only a packed panel may be read past its last column. */
+        int64_t whole = step->n / method->loops->panel_width * method->loops->panel_width;
+        GemmStep left = step_part(*step, 0, step->m, 0, whole),
+                 right = step_part(*step, 0, step->m, whole, step->n - whole);
+        if (whole)
+            multiply_tiles(method, &left, false, scratch);
+        multiply_tiles(method, &right, true, scratch);
+    }
+}

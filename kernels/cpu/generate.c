@@ -1,0 +1,74 @@
+/* Kernels that fill a tensor from nothing: sequences and random numbers. */
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/isa.h"
+#include "kernels/cpu/parallel.h"
+
+#include <stdalign.h>
+
+enum { SEQUENCE_CHUNK = 1024, BLOCK_BYTES = 16, DRAWS_PER_TASK = 16 * RANDOM_CHUNK };
+
+static void sequence_task(void *job, int64_t task, void *scratch) {
+    const Launch *launch = job;
+    const SequenceArgs args = *(const SequenceArgs *)launch->args;
+    Matrix out = dense_matrix(data_of(launch->out), launch->out->dtype, 0);
+    alignas(64) uint64_t values[SEQUENCE_CHUNK];
+    for (int64_t first = task * GRAIN, end = min64(launch->out->numel, first + GRAIN); first < end;
+         first += SEQUENCE_CHUNK) {
+        int64_t count = min64(SEQUENCE_CHUNK, end - first);
+        for (int64_t i = 0; i < count; i++)
+            values[i] = (uint64_t)args.start + (uint64_t)(first + i) * (uint64_t)args.step;
+        copy_block(matrix_moved(out, first), dense_matrix(values, CT_I64, 0), 1, count);
+    }
+}
+
+ct_status cpu_sequence(const Launch *launch) {
+    return parallel_for(ceil_div(launch->out->numel, GRAIN), 0, sequence_task, (void *)launch);
+}
+
+/* Element i is made from word i of the stream. */
+static void draw_words(const RandomArgs *args, void *words, int64_t word_size, int64_t first, int64_t count) {
+    isa()->philox(words, args->seed, args->counter + (uint64_t)(first * word_size / BLOCK_BYTES),
+                  ceil_div(count * word_size, BLOCK_BYTES));
+}
+
+static void draw_task(void *job, int64_t task, void *scratch) {
+    static const int mantissa_bits[DTYPE_COUNT] = {
+        [CT_BF16] = 8, [CT_F16] = 11, [CT_F32] = 24, [CT_F64] = 53};
+    const Launch *launch = job;
+    const RandomArgs *args = launch->args;
+    const Tensor *out = launch->out;
+    ct_dtype compute = compute_dtype(out->dtype);
+    alignas(64) uint64_t words[RANDOM_CHUNK], values[RANDOM_CHUNK];
+    int64_t end = min64(out->numel, (task + 1) * DRAWS_PER_TASK);
+    for (int64_t first = task * DRAWS_PER_TASK; first < end; first += RANDOM_CHUNK) {
+        int64_t count = min64(RANDOM_CHUNK, end - first), padded = round_up(count, RANDOM_PADDING);
+        draw_words(args, words, dtype_size(compute), first, padded);
+        if (args->draw == DRAW_NORMAL)
+            loops_for(compute)->random->normal(values, words, padded);
+        else
+            loops_for(compute)->random->uniform(values, words, padded, mantissa_bits[out->dtype]);
+        copy_block(matrix_moved(dense_matrix(data_of(out), out->dtype, 0), first),
+                   dense_matrix(values, compute, 0), 1, count);
+    }
+}
+
+/* Fisher and Yates's shuffle, inside out. Scaling 64 random bits has a bias below count / 2^64. */
+static void permute(const RandomArgs *args, int64_t *out, int64_t count) {
+    alignas(64) uint64_t words[RANDOM_CHUNK];
+    for (int64_t i = 0; i < count; i++) {
+        if (i % RANDOM_CHUNK == 0)
+            draw_words(args, words, sizeof *words, i, min64(RANDOM_CHUNK, count - i));
+        int64_t place = (int64_t)((__uint128_t)words[i % RANDOM_CHUNK] * (uint64_t)(i + 1) >> 64);
+        out[i] = i;
+        out[i] = out[place];
+        out[place] = i;
+    }
+}
+
+ct_status cpu_random(const Launch *launch) {
+    const RandomArgs *args = launch->args;
+    if (args->draw != DRAW_PERMUTATION)
+        return parallel_for(ceil_div(launch->out->numel, DRAWS_PER_TASK), 0, draw_task, (void *)launch);
+    permute(args, (int64_t *)data_of(launch->out), launch->out->numel);
+    return CT_OK;
+}

@@ -1,0 +1,171 @@
+/* Gather and scatter. */
+#include "kernels/cpu/block.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/parallel.h"
+#include "tensor/error.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Each position of the index pairs an element of `listed`, at that position, with one of `indexed`. */
+enum { LISTED, INDEX, INDEXED, OPERANDS };
+enum { COLUMNS_PER_TASK = 1024 };
+
+typedef struct {
+    char *listed, *indexed;
+    const int64_t *index;
+    int64_t count;
+    const int64_t *strides; /* of the three operands along the run */
+    int64_t position_stride;
+} Run;
+
+typedef struct {
+    void (*run)(const Run *run);
+    Run origin;
+    int64_t element_size;
+    Level along; /* the indexed dim */
+    Plan others;
+    bool runs_along;
+    int64_t height, width, down, across; /* of a task's block: along the dim, and in the first other level */
+} Job;
+
+ct_status cpu_check_index(const char *op, Tensor *index, int64_t size) {
+    Layout distinct = layout_of(index);
+    for (int d = 0; d < distinct.rank; d++)
+        distinct.axes[d].size = distinct.axes[d].stride ? distinct.axes[d].size : 1;
+    Tensor *values = tensor_view(op, index, &distinct, 0);
+    if (!values)
+        return ct_error_code();
+    /* Read as unsigned, a negative index is larger than any size. */
+    values->dtype = CT_U64;
+    uint64_t largest;
+    ct_status status = cpu_fold_all(values, FOLD_MAX, CT_U64, &largest);
+    tensor_release(values);
+    if (status || largest < (uint64_t)size)
+        return status;
+    return FAIL(CT_ERR_INDEX, "%s: index %" PRId64 " is out of range for a dim of size %" PRId64, op,
+                (int64_t)largest, size);
+}
+
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE void gather_run(const Run *run, int64_t size) {
+    char *restrict to = run->listed;
+    const char *from = run->indexed;
+    const int64_t *index = run->index, count = run->count, position_stride = run->position_stride * size;
+    int64_t to_stride = run->strides[LISTED] * size, from_stride = run->strides[INDEXED] * size;
+    int64_t index_stride = run->strides[INDEX];
+    if (index_stride == 0 && to_stride == size && from_stride == size) {
+        memcpy(to, from + *index * position_stride, (size_t)(count * size));
+        return;
+    }
+    for (int64_t i = 0; i < count; i++)
+        memcpy(to + i * to_stride, from + i * from_stride + index[i * index_stride] * position_stride,
+               (size_t)size);
+}
+
+INLINE void add_element(char *to, const char *from, int64_t to_index, int64_t from_index, ct_dtype dtype) {
+    if (dtype == CT_F32)
+        ((float *)to)[to_index] += ((const float *)from)[from_index];
+    else if (dtype == CT_F64)
+        ((double *)to)[to_index] += ((const double *)from)[from_index];
+    else
+        ((uint64_t *)to)[to_index] += ((const uint64_t *)from)[from_index];
+}
+
+INLINE void scatter_add_run(const Run *run, ct_dtype dtype) {
+    char *restrict to = run->indexed;
+    const char *restrict from = run->listed;
+    const int64_t *index = run->index, count = run->count, position_stride = run->position_stride;
+    int64_t to_stride = run->strides[INDEXED], from_stride = run->strides[LISTED];
+    int64_t index_stride = run->strides[INDEX];
+    if (index_stride == 0 && to_stride == 1 && from_stride == 1) {
+        for (int64_t i = 0, first = *index * position_stride; i < count; i++)
+            add_element(to, from, first + i, i, dtype);
+        return;
+    }
+    for (int64_t i = 0; i < count; i++)
+        add_element(to, from, i * to_stride + index[i * index_stride] * position_stride, i * from_stride,
+                    dtype);
+}
+
+#define SPECIALISE(function, constant)                  \
+    static void function##_##constant(const Run *run) { \
+        function(run, constant);                        \
+    }
+SPECIALISE(gather_run, 1)
+SPECIALISE(gather_run, 2)
+SPECIALISE(gather_run, 4)
+SPECIALISE(gather_run, 8)
+SPECIALISE(scatter_add_run, CT_F32)
+SPECIALISE(scatter_add_run, CT_F64)
+SPECIALISE(scatter_add_run, CT_I64)
+
+static void index_task(void *opaque, int64_t task, void *scratch) {
+    const Job *job = opaque;
+    const Level *along = &job->along, *beside = &job->others.levels[0];
+    int64_t row = task / job->across % job->down * job->height, column = task % job->across * job->width;
+    int64_t rows = min64(job->height, along->size - row), columns = min64(job->width, beside->size - column);
+    int64_t at[PLAN_OPERANDS];
+    plan_offsets(&job->others, 1, task / job->across / job->down, at);
+    for (int i = 0; i < OPERANDS; i++)
+        at[i] += row * along->strides[i] + column * beside->strides[i];
+
+    const int64_t *step = job->runs_along ? beside->strides : along->strides;
+    Run run = job->origin;
+    run.count = job->runs_along ? rows : columns;
+    run.strides = job->runs_along ? along->strides : beside->strides;
+    for (int64_t i = 0; i < (job->runs_along ? columns : rows); i++) {
+        run.listed = job->origin.listed + (at[LISTED] + i * step[LISTED]) * job->element_size;
+        run.indexed = job->origin.indexed + (at[INDEXED] + i * step[INDEXED]) * job->element_size;
+        run.index = job->origin.index + at[INDEX] + i * step[INDEX];
+        job->run(&run);
+    }
+}
+
+/* A scatter may hit one element twice along the dim, so only a gather is cut along it. */
+static ct_status pair_up(const Launch *launch, Tensor *listed, Tensor *indexed, void (*run)(const Run *run)) {
+    int dim = ((const IndexArgs *)launch->args)->dim;
+    Tensor *index = launch->in[1];
+    if (index->numel == 0)
+        return CT_OK;
+    if (cpu_check_index(launch->name, index, axis_of(indexed, dim).size))
+        return ct_error_code();
+    Job job = {
+        .run = run,
+        .origin = {data_of(listed), data_of(indexed), (const int64_t *)data_of(index),
+                   .position_stride = axis_of(indexed, dim).stride},
+        .element_size = dtype_size(listed->dtype),
+        .along = {axis_of(index, dim).size, {axis_of(listed, dim).stride, axis_of(index, dim).stride, 0}},
+    };
+    plan_over(&job.others, index, ~(1U << dim), (const Tensor *[]){listed, index, indexed}, OPERANDS);
+    const Level *beside = &job.others.levels[0];
+    job.runs_along = beside->size == 1 || (job.along.size > 1 &&
+                                           abs64(job.along.strides[LISTED]) < abs64(beside->strides[LISTED]));
+    bool cut_along = listed == launch->out;
+    int64_t least_width = job.runs_along ? 1 : min64(beside->size, COLUMNS_PER_TASK);
+    job.height = cut_along ? min64(job.along.size, GRAIN / least_width) : job.along.size;
+    job.width = max64(least_width, GRAIN / job.height);
+    job.down = ceil_div(job.along.size, job.height);
+    job.across = ceil_div(beside->size, job.width);
+    int64_t tasks = job.down * job.across * plan_count(&job.others, 1);
+    if (index->numel >= GRAIN)
+        return parallel_for(tasks, 0, index_task, &job);
+    for (int64_t task = 0; task < tasks; task++)
+        index_task(&job, task, NULL);
+    return CT_OK;
+}
+
+ct_status cpu_gather(const Launch *launch) {
+    static void (*const by_size[])(const Run *) = {
+        [1] = gather_run_1, [2] = gather_run_2, [4] = gather_run_4, [8] = gather_run_8};
+    return pair_up(launch, launch->out, launch->in[0], by_size[dtype_size(launch->out->dtype)]);
+}
+
+ct_status cpu_scatter(const Launch *launch) {
+    static void (*const by_dtype[])(const Run *) = {[CT_F32] = scatter_add_run_CT_F32,
+                                                    [CT_F64] = scatter_add_run_CT_F64,
+                                                    [CT_I64] = scatter_add_run_CT_I64,
+                                                    [CT_U64] = scatter_add_run_CT_I64};
+    return pair_up(launch, launch->in[0], launch->out, by_dtype[launch->out->dtype]);
+}

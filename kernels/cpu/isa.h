@@ -1,0 +1,122 @@
+/* The inner loops. The files in loops/ are compiled once for each instruction set and compute dtype, and the
+ * drivers beside this file reach them through these tables. */
+#pragma once
+
+#include "kernels/arguments.h"
+#include "kernels/cpu/block.h"
+
+typedef void Convert(void *restrict to, const void *restrict from, int64_t count);
+typedef Convert *const ConvertTable[DTYPE_COUNT][DTYPE_COUNT];
+typedef void Move(Matrix to, Matrix from, int64_t rows, int64_t columns);
+
+/* in has an entry for each Role. Those that the formula does not name repeat another. out may be one of them.
+ */
+typedef Fault PointwiseLoop(void *out, const void *const *in, int64_t count);
+typedef struct {
+    PointwiseLoop *whole_vectors[ROW_COUNT][1 + MOST_ARITY]; /* the value, then the gradients */
+    Fault (*run)(PointwiseLoop *loop, void *out, const void *const *in, int64_t count); /* for any count */
+} PointwiseLoops;
+
+typedef struct {
+    /* out[i] = the fold of the contiguous line i. */
+    void (*lines)(void *out, const void *in, int64_t lines, int64_t length, int64_t line_stride);
+    /* Folds the contiguous rows into totals, element by element. */
+    void (*rows)(void *totals, const void *in, int64_t rows, int64_t length, int64_t row_stride);
+    void (*identity)(void *out, int64_t count);
+} FoldLoop;
+typedef struct {
+    FoldLoop of[FOLD_COUNT];
+    void (*divide)(void *values, int64_t count, int64_t divisor);
+} FoldLoops;
+
+/* What a running result keeps of a line from one panel to the next. */
+typedef struct {
+    union {
+        double real;
+        int64_t integer;
+    };
+    int64_t position;
+} Carry;
+
+/* Up to PANEL_LINES contiguous lines, or the same stretch of each. */
+enum { PANEL_LINES = 256 };
+typedef struct {
+    int64_t lines, length;
+    int64_t start; /* the position of the stretch in its line */
+    void *out;
+    const void *in[3];
+    void *spare; /* as large as the lines */
+    Carry *carry;
+} Panel;
+typedef void LineLoop(const Panel *panel);
+typedef LineLoop *const LineLoops[LINE_COUNT];
+
+/* c = a x b + addend, where b, c and addend have contiguous rows, and addend may be c or NULL. b comes in
+ * panels of GemmLoops.panel_width columns, and may be read up to a whole number of vectors. */
+typedef struct {
+    int64_t m, n, k;
+    const void *a;
+    int64_t a_row_stride, a_column_stride;
+    const void *b;
+    int64_t b_row_stride, b_panel_stride;
+    void *c;
+    int64_t c_row_stride;
+    const void *addend;
+    int64_t addend_row_stride;
+} GemmBlock;
+typedef struct {
+    int lanes, tile_rows, panel_width;
+    void (*multiply)(const GemmBlock *block);
+    /* Copies contiguous rows into panels, padded with zeros. */
+    void (*pack)(void *panels, const void *b, int64_t k, int64_t n, int64_t row_stride);
+    /* The same product where a's rows and b's columns are contiguous; b_panel_stride is then a column's.
+     * It reads back from the end of the k elements by one vector, even if k is less. */
+    void (*dots)(const GemmBlock *block);
+} GemmLoops;
+
+typedef struct {
+    double beta1, beta2, decay_factor, step_size, epsilon;
+} AdamStep;
+typedef void AdamLoop(void *parameter, const void *gradient, void *first, void *second, int64_t count,
+                      const AdamStep *step);
+
+/* Turns count random words of the compute dtype's width into values; count is at most RANDOM_CHUNK,
+ * and a multiple of RANDOM_PADDING. */
+enum { RANDOM_CHUNK = 256, RANDOM_PADDING = 32 };
+typedef struct {
+    void (*uniform)(void *out, const void *words, int64_t count, int mantissa_bits);
+    void (*normal)(void *out, const void *words, int64_t count);
+} RandomLoops;
+typedef void PhiloxLoop(uint32_t *words, uint64_t seed, uint64_t first_block, int64_t blocks);
+
+typedef struct {
+    const PointwiseLoops *pointwise;
+    const FoldLoops *fold;
+    const LineLoops *scans;
+    /* Floats only. */
+    const LineLoops *softmaxes;
+    const GemmLoops *gemm;
+    const RandomLoops *random;
+    AdamLoop *adam;
+} TypedLoops;
+
+typedef struct {
+    const ConvertTable *convert; /* [to][from] */
+    Move *move;                  /* between blocks of one dtype */
+    PhiloxLoop *philox;
+    const TypedLoops *typed[DTYPE_COUNT];
+} Isa;
+
+extern const Isa *active_isa;
+
+static inline const Isa *isa(void) {
+    return active_isa;
+}
+
+static inline const TypedLoops *loops_for(ct_dtype compute) {
+    return active_isa->typed[compute];
+}
+
+typedef enum { FEATURES_BASELINE, FEATURES_AVX, FEATURES_AVX2, FEATURES_AVX512 } Features;
+bool cpu_has(Features features);
+const char *active_isa_name(void);

@@ -1,0 +1,72 @@
+/* exp, expm1 and tanh, inline and without branches. The vector library's tanh is three times slower with
+ * AVX2, and its exp leaves the fast path on the large negative values that masked logits always have. */
+#pragma once
+
+#include "kernels/cpu/loops/vector.h"
+
+#ifdef ELEMENT_F32
+enum { FRACTION_BITS = 23, EXPONENT_BIAS = 127, SERIES_TERMS = 7 };
+#define EXP_IS_ZERO_BELOW K(-104)
+#define EXP_IS_INFINITE_ABOVE K(89)
+#define LN2_HIGH K(0x1.62e4p-1) /* short, so that its multiples are exact */
+#define LN2_LOW K(0x1.7f7d1cf79abcap-20)
+#else
+enum { FRACTION_BITS = 52, EXPONENT_BIAS = 1023, SERIES_TERMS = 13 };
+#define EXP_IS_ZERO_BELOW K(-746)
+#define EXP_IS_INFINITE_ABOVE K(710)
+#define LN2_HIGH K(0x1.62e42fefa4p-1)
+#define LN2_LOW K(-0x1.8432a1b0e2634p-43)
+#endif
+
+/* exp(x) = 2^power * (1 + excess) */
+typedef struct {
+    Mask power;
+    Value excess;
+} Reduced;
+
+INLINE Reduced reduce_exponent(Value x) {
+    /* Adding this leaves the nearest whole number in the low bits. */
+    const Value rounder = constant(K(3LL << (FRACTION_BITS - 1)));
+    Value shifted = x * K(1.4426950408889634) + rounder, whole = shifted - rounder;
+    Value rest = x - whole * LN2_HIGH - whole * LN2_LOW;
+    /* Taylor's series, with its even and odd terms in separate chains. */
+    Value square = rest * rest, chains[2] = {0};
+    double factorial = SERIES_TERMS == 7 ? 5040.0 : 6227020800.0;
+#pragma GCC unroll 12
+    for (int n = SERIES_TERMS; n >= 2; factorial /= n--)
+        chains[n % 2] =
+            n + 2 > SERIES_TERMS ? constant(K(1 / factorial)) : chains[n % 2] * square + K(1 / factorial);
+    return (Reduced){(Mask)shifted - (Mask)rounder, rest + square * (chains[0] + rest * chains[1])};
+}
+
+INLINE Value two_to_the(Mask power) {
+    return (Value)((power + EXPONENT_BIAS) << FRACTION_BITS);
+}
+
+/* NaN passes through. */
+INLINE Value clipped(Value x, Element low, Element high) {
+    return where(x < low, low, where(x > high, high, x));
+}
+
+INLINE Value vector_exp(Value x) {
+    Reduced e = reduce_exponent(clipped(x, EXP_IS_ZERO_BELOW, EXP_IS_INFINITE_ABOVE));
+    /* The power may be just outside the normal range, so it is applied in two parts. */
+    Mask negative = x < 0;
+    Value scale = two_to_the(e.power + (negative & 61) - 1);
+    return (scale + scale * e.excess) * where(negative, where(x < EXP_IS_ZERO_BELOW, 0, K(0x1p-60)), 2);
+}
+
+INLINE Value vector_expm1(Value x) {
+    Reduced e = reduce_exponent(clipped(x, -40, EXP_IS_INFINITE_ABOVE));
+    Value half_scale = two_to_the(e.power - 1);
+    return where((x > K(-0x1p-60)) & (x < K(0x1p-60)), x,
+                 2 * (half_scale * e.excess + (half_scale - K(0.5))));
+}
+
+INLINE Value vector_tanh(Value x) {
+    Mask sign = (Mask)x & (Mask)constant(K(-0.0));
+    Value magnitude = (Value)((Mask)x ^ sign);
+    Reduced e = reduce_exponent(2 * where(magnitude > 20, 20, magnitude));
+    Value scale = two_to_the(e.power), grown = scale * e.excess + (scale - 1);
+    return (Value)((Mask)(grown / (grown + 2)) | sign);
+}

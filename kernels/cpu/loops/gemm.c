@@ -1,0 +1,141 @@
+/* The register-tile kernels of the matrix product. Each element's terms are added in the order of k, whatever
+ * tile it falls in, so results do not depend on how c is cut up. */
+#include "kernels/cpu/loops/fold.h"
+
+/* The tile's sums, one row of b and one element of a fill the registers: 16 of them, or 32 with AVX-512. */
+enum { TILE_ROWS = 6, TILE_VECTORS = VECTOR_BYTES == 64 ? 4 : 2, PANEL_WIDTH = TILE_VECTORS * LANES };
+enum { DOTS_AT_ONCE = 4 };
+
+/* Covers all n columns with tiles of a constant size. */
+INLINE void multiply_strip(const GemmBlock *block, int rows, int vectors) {
+    const int64_t a_row = block->a_row_stride, a_column = block->a_column_stride, b_row = block->b_row_stride;
+    const Element *panel = block->b;
+    for (int64_t column = 0; column < block->n; column += PANEL_WIDTH, panel += block->b_panel_stride) {
+        Value sums[TILE_ROWS][TILE_VECTORS];
+#pragma GCC unroll 24
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] = (Value){0};
+        const Element *a = block->a, *b = panel;
+#pragma GCC unroll 4
+        for (int64_t left = block->k; left > 0; left--, a += a_column, b += b_row) {
+#pragma GCC unroll 24
+            for (int i = 0; i < rows * vectors; i++)
+                sums[i / vectors][i % vectors] +=
+                    a[i / vectors * a_row] * load(b + (int64_t)(i % vectors) * LANES);
+        }
+        Element *c = (Element *)block->c + column;
+        const int64_t c_row = block->c_row_stride, addend_row = block->addend_row_stride;
+        if (block->addend) {
+            const Element *addend = (const Element *)block->addend + column;
+#pragma GCC unroll 24
+            for (int i = 0; i < rows * vectors; i++)
+                sums[i / vectors][i % vectors] +=
+                    load(addend + i / vectors * addend_row + (int64_t)(i % vectors) * LANES);
+        }
+#pragma GCC unroll 24
+        for (int i = 0; i < rows * vectors; i++)
+            store(c + i / vectors * c_row + (int64_t)(i % vectors) * LANES, sums[i / vectors][i % vectors]);
+    }
+}
+
+#define EACH_HEIGHT(X, vectors) \
+    X(1, vectors) X(2, vectors) X(3, vectors) X(4, vectors) X(5, vectors) X(6, vectors)
+#if VECTOR_BYTES == 64
+#define EACH_TILE(X) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2) EACH_HEIGHT(X, 3) EACH_HEIGHT(X, 4)
+#else
+#define EACH_TILE(X) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2)
+#endif
+#define SPECIALISE(rows, vectors)                                  \
+    static void strip_##rows##x##vectors(const GemmBlock *block) { \
+        multiply_strip(block, rows, vectors);                      \
+    }
+EACH_TILE(SPECIALISE)
+#define ENTRY(rows, vectors) [rows][vectors] = strip_##rows##x##vectors,
+static void (*const strips[TILE_ROWS + 1][TILE_VECTORS + 1])(const GemmBlock *) = {EACH_TILE(ENTRY)};
+
+/* The columns from `first` on, which are fewer than a panel. A partial vector goes through a buffer. */
+static void multiply_edge(GemmBlock edge, int64_t first, int64_t n) {
+    Element *c = (Element *)edge.c + first, buffer[TILE_ROWS][PANEL_WIDTH];
+    const Element *addend = edge.addend ? (const Element *)edge.addend + first : NULL;
+    int64_t c_row = edge.c_row_stride;
+    edge.n = n - first;
+    edge.b = (const Element *)edge.b + first / PANEL_WIDTH * edge.b_panel_stride;
+    bool whole = edge.n % LANES == 0;
+    edge.c = whole ? c : buffer[0];
+    edge.c_row_stride = whole ? c_row : PANEL_WIDTH;
+    edge.addend = whole ? addend : NULL;
+    strips[edge.m][ceil_div(edge.n, LANES)](&edge);
+    for (int64_t row = 0; !whole && row < edge.m; row++)
+        for (int64_t i = 0; i < edge.n; i++)
+            c[row * c_row + i] =
+                addend ? buffer[row][i] + addend[row * edge.addend_row_stride + i] : buffer[row][i];
+}
+
+static void multiply(const GemmBlock *block) {
+    GemmBlock strip = *block;
+    strip.n = block->n / PANEL_WIDTH * PANEL_WIDTH;
+    for (int64_t left = block->m; left > 0; left -= strip.m) {
+        /* A tile of under four rows waits on its own sums, so the last two share their rows evenly. */
+        strip.m = left <= TILE_ROWS ? left : left < 2 * (int64_t)TILE_ROWS ? (left + 1) / 2 : TILE_ROWS;
+        strips[strip.m][TILE_VECTORS](&strip);
+        if (strip.n < block->n)
+            multiply_edge(strip, strip.n, block->n);
+        strip.a = (const Element *)strip.a + strip.m * strip.a_row_stride;
+        strip.c = (Element *)strip.c + strip.m * strip.c_row_stride;
+        if (strip.addend)
+            strip.addend = (const Element *)strip.addend + strip.m * strip.addend_row_stride;
+    }
+}
+
+static void pack(void *panels, const void *b, int64_t k, int64_t n, int64_t row_stride) {
+    int64_t whole = n / PANEL_WIDTH * PANEL_WIDTH;
+    for (int64_t row = 0; row < k; row++) {
+        const Element *from = (const Element *)b + row * row_stride;
+        Element *to = (Element *)panels + row * PANEL_WIDTH;
+        for (int64_t column = 0; column < whole; column += PANEL_WIDTH, to += k * PANEL_WIDTH)
+            for (int64_t i = 0; i < PANEL_WIDTH; i += LANES)
+                store(to + i, load(from + column + i));
+        for (int64_t i = 0; whole < n && i < PANEL_WIDTH; i++)
+            to[i] = whole + i < n ? from[whole + i] : 0;
+    }
+}
+
+/* The last vector overlaps the one before it, which may belong to the previous step, and its repeated lanes
+ * are left out. */
+INLINE void dot_columns(const GemmBlock *block, int64_t row, int64_t column, int count) {
+    const Element *a = (const Element *)block->a + row * block->a_row_stride;
+    const int64_t k = block->k, b_column = block->b_panel_stride;
+    const Element *b = (const Element *)block->b + column * b_column;
+    Value sums[DOTS_AT_ONCE][2] = {0};
+    int64_t p = 0;
+    for (; p + 2 * (int64_t)LANES <= k; p += 2 * (int64_t)LANES)
+#pragma GCC unroll 8
+        for (int64_t i = 0; i < 2 * (int64_t)count; i++)
+            sums[i / 2][i % 2] +=
+                load(a + p + i % 2 * LANES) * load(b + i / 2 * b_column + p + i % 2 * LANES);
+    for (; p < k; p += LANES) {
+        int64_t first = min64(p, k - LANES);
+        Mask fresh = lane_numbers() >= (ElementBits)(p - first);
+#pragma GCC unroll 4
+        for (int i = 0; i < count; i++)
+            sums[i][0] += where(fresh, load(a + first) * load(b + i * b_column + first), 0);
+    }
+    Element *c = (Element *)block->c + row * block->c_row_stride + column;
+    const Element *addend = block->addend;
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++)
+        c[i] = fold_lanes(FOLD_SUM, sums[i][0] + sums[i][1]) +
+               (addend ? addend[row * block->addend_row_stride + column + i] : 0);
+}
+
+static void dots(const GemmBlock *block) {
+    int64_t column = 0;
+    for (; column + DOTS_AT_ONCE <= block->n; column += DOTS_AT_ONCE)
+        for (int64_t row = 0; row < block->m; row++)
+            dot_columns(block, row, column, DOTS_AT_ONCE);
+    for (; column < block->n; column++)
+        for (int64_t row = 0; row < block->m; row++)
+            dot_columns(block, row, column, 1);
+}
+
+const GemmLoops PER_TYPE(gemm) = {LANES, TILE_ROWS, PANEL_WIDTH, multiply, pack, dots};

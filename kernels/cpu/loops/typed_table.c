@@ -1,0 +1,13 @@
+#include "kernels/cpu/loops/variant.h"
+
+const TypedLoops PER_TYPE(loops) = {
+    .pointwise = &PER_TYPE(pointwise),
+    .fold = &PER_TYPE(fold),
+    .scans = &PER_TYPE(scans),
+#if !INTEGER_VALUES
+    .softmaxes = &PER_TYPE(softmaxes),
+    .gemm = &PER_TYPE(gemm),
+    .random = &PER_TYPE(random),
+    .adam = PER_TYPE(adam),
+#endif
+};

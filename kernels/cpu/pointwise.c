@@ -1,0 +1,94 @@
+/* Feeds the contiguous pointwise loops from operands of any strides and dtypes, through tiles in L1. */
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/isa.h"
+#include "kernels/cpu/parallel.h"
+#include "kernels/cpu/tiles.h"
+#include "tensor/error.h"
+
+#include <stdalign.h>
+
+typedef struct {
+    const PointwiseArgs *args;
+    Tiles tiles; /* operand 0 is the result */
+    _Atomic Fault fault;
+} Job;
+
+/* A broadcast operand shows the same block to tile after tile, and is copied only once. */
+typedef struct {
+    alignas(64) char data[TILE_BYTES];
+    const char *source;
+    int64_t rows, columns;
+} Buffer;
+
+static Fault evaluate(const PointwiseArgs *args, void *out, const void *const *operands, int64_t count) {
+    const void *in[ROLE_COUNT];
+    for (int role = 0, next = 0; role < ROLE_COUNT; role++)
+        in[role] = args->roles >> role & 1 ? operands[next++] : operands[0];
+    const PointwiseLoops *loops = loops_for(args->compute)->pointwise;
+    return loops->run(loops->whole_vectors[args->row][1 + args->gradient_by], out, in, count);
+}
+
+static const void *load(Buffer *buffer, Matrix from, ct_dtype compute, int64_t rows, int64_t columns) {
+    if (is_dense(from, compute, rows, columns))
+        return from.data;
+    if (buffer->source != from.data || buffer->rows < rows || buffer->columns != columns) {
+        copy_block(dense_matrix(buffer->data, compute, columns), from, rows, columns);
+        buffer->source = from.data, buffer->rows = rows, buffer->columns = columns;
+    }
+    return buffer->data;
+}
+
+static void pointwise_task(void *opaque, int64_t task, void *scratch) {
+    Job *job = opaque;
+    const Tiles *tiles = &job->tiles;
+    ct_dtype compute = job->args->compute;
+    Buffer buffers[PLAN_OPERANDS];
+    for (int i = 0; i < PLAN_OPERANDS; i++)
+        buffers[i].source = NULL, buffers[i].rows = buffers[i].columns = 0;
+
+    for (int64_t index = task * tiles->per_task; index < tiles_task_end(tiles, task); index++) {
+        Tile tile;
+        tiles_locate(tiles, index, &tile);
+        const void *operands[ROLE_COUNT] = {0};
+        for (int i = 1; i < tiles->plan.operands; i++)
+            operands[i - 1] = load(&buffers[i], tile.at[i], compute, tile.rows, tile.columns);
+        bool direct = is_dense(tile.at[0], compute, tile.rows, tile.columns);
+        Fault fault = evaluate(job->args, direct ? tile.at[0].data : buffers[0].data, operands,
+                               tile.rows * tile.columns);
+        if (fault)
+            job->fault = fault;
+        if (!direct)
+            copy_block(tile.at[0], dense_matrix(buffers[0].data, compute, tile.columns), tile.rows,
+                       tile.columns);
+    }
+}
+
+static Fault run_tiled(const Launch *launch) {
+    Job job;
+    job.args = launch->args;
+    atomic_init(&job.fault, NO_FAULT);
+    const Tensor *tensors[PLAN_OPERANDS] = {launch->out};
+    for (int i = 0; i < launch->count; i++)
+        tensors[i + 1] = launch->in[i];
+    tiles_plan(&job.tiles, tensors, launch->count + 1, TILE_BYTES / dtype_size(job.args->compute));
+    parallel_for(job.tiles.tasks, 0, pointwise_task, &job);
+    return job.fault;
+}
+
+static bool is_plain_run(const Tensor *t, ct_dtype dtype, int64_t numel) {
+    return t->row_major && t->dtype == dtype && t->numel == numel;
+}
+
+ct_status cpu_pointwise(const Launch *launch) {
+    const PointwiseArgs *args = launch->args;
+    int64_t numel = launch->out->numel;
+    /* Planning would cost more than the work of a small op on plain operands. */
+    bool plain = numel < 2 * (int64_t)GRAIN && is_plain_run(launch->out, args->compute, numel);
+    const void *operands[ROLE_COUNT] = {0};
+    for (int i = 0; plain && i < launch->count; i++) {
+        plain = is_plain_run(launch->in[i], args->compute, numel);
+        operands[i] = data_of(launch->in[i]);
+    }
+    Fault fault = plain ? evaluate(args, data_of(launch->out), operands, numel) : run_tiled(launch);
+    return fault ? FAIL(CT_ERR_ARITHMETIC, "%s: %s", launch->name, fault_text(fault)) : CT_OK;
+}

@@ -1,0 +1,27 @@
+sources += files(
+  'pointwise.c',
+  'product.c',
+  'cpu/adamw.c',
+  'cpu/blis_gemm.c',
+  'cpu/block.c',
+  'cpu/copy.c',
+  'cpu/cpu.c',
+  'cpu/gemm.c',
+  'cpu/gemm_exact.c',
+  'cpu/gemm_step.c',
+  'cpu/generate.c',
+  'cpu/index.c',
+  'cpu/isa.c',
+  'cpu/lines.c',
+  'cpu/matmul.c',
+  'cpu/parallel.c',
+  'cpu/pointwise.c',
+  'cpu/reduce.c',
+  'cpu/tiles.c',
+)
+
+# BLIS 2 renamed it.
+blis_lookup = cc.has_function('bli_gks_lookup_nat_cntx', dependencies: [blis, libm, threads]) ? 'bli_gks_lookup_nat_cntx' : 'bli_gks_lookup_id'
+library_arguments += '-DBLIS_CONTEXT_LOOKUP=' + blis_lookup
+
+subdir('cpu/loops')

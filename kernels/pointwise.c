@@ -1,0 +1,30 @@
+#include "kernels/pointwise.h"
+
+#include <string.h>
+
+const RowFacts row_facts[ROW_COUNT] = {
+#define POINTWISE(name, arity, typing, floats, integers, by_a, by_b, by_c) \
+    {#name, arity, typing, {#by_a, #by_b, #by_c}},
+#include "kernels/pointwise.def"
+};
+
+int name_length(const char *text) {
+    return (int)strspn(text, "abcdefghijklmnopqrstuvwxyzKNOE_0123456789");
+}
+
+unsigned roles_in(const char *formula) {
+    unsigned roles = 0;
+    while (*formula) {
+        int length = name_length(formula);
+        const char *role = length == 1 ? strchr(ROLE_NAMES, *formula) : NULL;
+        if (role)
+            roles |= 1U << (role - ROLE_NAMES);
+        formula += length ? length : 1;
+    }
+    return roles;
+}
+
+const char *fault_text(Fault fault) {
+    return fault == NEGATIVE_POWER ? "an integer cannot be raised to a negative power"
+                                   : "integer division by zero";
+}

@@ -1,0 +1,19 @@
+/* A KERNEL_MATMUL launch as strided matrix products, with batch dims folded away where the strides allow it.
+ */
+#pragma once
+
+#include "kernels/matrix.h"
+
+/* The operands of both plans. */
+enum { PRODUCT_C, PRODUCT_A, PRODUCT_B, PRODUCT_ADDEND, PRODUCT_OPERANDS };
+
+/* For each batch, c = addend + the sum over terms of a x b. c has contiguous rows. */
+typedef struct {
+    int64_t m, n, k;
+    Matrix a, b, c, addend;
+    bool has_addend;
+    Plan batches, terms;
+} Product;
+
+/* The operands are not empty, and out is dense, with one of its last two dims innermost. */
+void product_plan(Product *product, const Launch *launch);

@@ -1,0 +1,7 @@
+sources += files(
+  'batches.c',
+  'linear.c',
+  'model.c',
+  'optimizer.c',
+  'progress.c',
+)

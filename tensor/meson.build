@@ -1,0 +1,15 @@
+sources += files(
+  'dtype.c',
+  'error.c',
+  'handle.c',
+  'layout.c',
+  'lock.c',
+  'plan.c',
+  'pool.c',
+  'query.c',
+  'slab.c',
+  'slot.c',
+  'storage.c',
+  'tensor.c',
+  'thread.c',
+)

@@ -1,0 +1,76 @@
+#include "tensor/plan.h"
+
+void plan_start(Plan *plan, int operands) {
+    plan->operands = operands;
+    plan->depth = 0;
+}
+
+void plan_add(Plan *plan, const Level *level) {
+    if (level->size == 1)
+        return;
+    int place = plan->depth++;
+    for (; place > 0 && abs64(plan->levels[place - 1].strides[0]) >= abs64(level->strides[0]); place--)
+        plan->levels[place] = plan->levels[place - 1];
+    plan->levels[place] = *level;
+}
+
+static bool continues(const Level *inner, const Level *outer, int operands) {
+    for (int i = 0; i < operands; i++)
+        if (outer->strides[i] != inner->strides[i] * inner->size)
+            return false;
+    return true;
+}
+
+static void pad(Plan *plan) {
+    for (int level = plan->depth; level < 2; level++)
+        plan->levels[level] = (Level){.size = 1};
+}
+
+void plan_finish(Plan *plan) {
+    int merged = plan->depth > 0;
+    for (int level = 1; level < plan->depth; level++) {
+        if (continues(&plan->levels[merged - 1], &plan->levels[level], plan->operands))
+            plan->levels[merged - 1].size *= plan->levels[level].size;
+        else
+            plan->levels[merged++] = plan->levels[level];
+    }
+    plan->depth = merged;
+    pad(plan);
+}
+
+void plan_over(Plan *plan, const Tensor *shape, unsigned dims, const Tensor *const *tensors, int count) {
+    plan_start(plan, count);
+    for (int d = 0; d < shape->rank; d++) {
+        if (!(dims >> d & 1))
+            continue;
+        Level level = {.size = shape->axes[d].size};
+        for (int i = 0; i < count; i++)
+            level.strides[i] = broadcast_stride(tensors[i], d, shape->rank);
+        plan_add(plan, &level);
+    }
+    plan_finish(plan);
+}
+
+int64_t plan_count(const Plan *plan, int first) {
+    int64_t count = 1;
+    for (int level = first; level < plan->depth; level++)
+        count *= plan->levels[level].size;
+    return count;
+}
+
+void plan_offsets(const Plan *plan, int first, int64_t position, int64_t *offsets) {
+    for (int i = 0; i < plan->operands; i++)
+        offsets[i] = 0;
+    for (const Level *level = plan->levels + first; position; level++) {
+        int64_t index = position % level->size;
+        position /= level->size;
+        for (int i = 0; i < plan->operands; i++)
+            offsets[i] += index * level->strides[i];
+    }
+}
+
+void plan_remove(Plan *plan, int level) {
+    for (plan->depth--; level < plan->depth; level++)
+        plan->levels[level] = plan->levels[level + 1];
+    pad(plan);
+}

@@ -1,0 +1,48 @@
+#include "tensor/storage.h"
+
+#include "tensor/slab.h"
+
+static Storage *header(const Backend *backend) {
+    Storage *storage = slab_take(sizeof *storage);
+    if (storage)
+        *storage = (Storage){.references = 1, .backend = backend, .data = (char *)&storage->scalar};
+    return storage;
+}
+
+static void count_bytes(Usage *usage, size_t bytes) {
+    size_t live = (usage->live_bytes += bytes), peak = usage->peak_bytes;
+    while (live > peak && !atomic_compare_exchange_weak(&usage->peak_bytes, &peak, live)) {
+    }
+}
+
+Storage *storage_new(const Backend *backend, int64_t elements, int64_t element_size) {
+    Storage *storage = header(backend);
+    if (!storage || elements <= 1)
+        return storage;
+    size_t bytes = (size_t)(elements * element_size);
+    if (holds_data(backend) && !(storage->data = backend->take(bytes))) {
+        storage_free(storage);
+        return NULL;
+    }
+    storage->pooled_bytes = bytes;
+    count_bytes(backend->usage, bytes);
+    return storage;
+}
+
+Storage *storage_borrow(const Backend *backend, void *data) {
+    Storage *storage = header(backend);
+    if (storage) {
+        storage->data = data;
+        storage->borrowed = true;
+    }
+    return storage;
+}
+
+void storage_free(Storage *storage) {
+    if (storage->pooled_bytes) {
+        storage->backend->usage->live_bytes -= storage->pooled_bytes;
+        if (holds_data(storage->backend))
+            storage->backend->give(storage->data, storage->pooled_bytes);
+    }
+    slab_give(storage, sizeof *storage);
+}

@@ -1,0 +1,34 @@
+/* A block of device memory, shared by the tensors that view it. */
+#pragma once
+
+#include "tensor/backend.h"
+#include "tensor/refcount.h"
+
+typedef struct {
+    RefCount references;
+    const Backend *backend;
+    char *data;
+    size_t pooled_bytes; /* 0 if the data is inline, borrowed or empty */
+    union {
+        int64_t i64;
+        double f64;
+    } scalar;                 /* the data of a one-element tensor on the CPU */
+    _Atomic uint32_t version; /* counts writes, so that the tape notices when a saved value changed */
+    bool borrowed;
+} Storage;
+
+/* These return NULL with the error set. */
+Storage *storage_new(const Backend *backend, int64_t elements, int64_t element_size);
+Storage *storage_borrow(const Backend *backend, void *data);
+
+void storage_free(Storage *storage);
+
+static inline Storage *storage_retain(Storage *storage) {
+    ref_add(&storage->references, 1);
+    return storage;
+}
+
+static inline void storage_release(Storage *storage) {
+    if (ref_drop(&storage->references))
+        storage_free(storage);
+}

@@ -1,0 +1,109 @@
+#include "tensor/tensor.h"
+
+#include "tensor/error.h"
+#include "tensor/slab.h"
+
+static size_t header_bytes(int rank) {
+    return sizeof(Tensor) + (size_t)rank * sizeof(Axis);
+}
+
+/* The limit leaves room for any dtype's bytes, and holds for the other dims of an empty tensor too. */
+static bool count_elements(const char *op, const Layout *layout, int64_t *numel) {
+    int64_t product = 1;
+    bool empty = false;
+    for (int d = 0; d < layout->rank; d++) {
+        empty |= layout->axes[d].size == 0;
+        if (__builtin_mul_overflow(product, max64(layout->axes[d].size, 1), &product) ||
+            product > INT64_MAX / 16)
+            return FAIL_FALSE(CT_ERR_MEMORY, "%s: shape %s is too large: its byte count overflows", op,
+                              DIMS_TEXT(layout_shape(layout)));
+    }
+    *numel = empty ? 0 : product;
+    return true;
+}
+
+Tensor *tensor_over(const char *op, Storage *storage, ct_dtype dtype, const Layout *layout, int64_t offset) {
+    if (!storage)
+        return NULL;
+    int64_t numel;
+    Tensor *t = count_elements(op, layout, &numel) ? slab_take(header_bytes(layout->rank)) : NULL;
+    if (!t) {
+        storage_release(storage);
+        return NULL;
+    }
+    *t = (Tensor){.references = 1,
+                  .storage = storage,
+                  .offset = numel ? offset : 0,
+                  .numel = numel,
+                  .dtype = dtype,
+                  .rank = layout->rank,
+                  .row_major = numel <= 1 || layout_is_row_major(layout)};
+    for (int d = 0; d < layout->rank; d++)
+        t->axes[d] = layout->axes[d];
+    thread_count_tensors(storage->backend, 1);
+    return t;
+}
+
+Tensor *tensor_new(const char *op, const Backend *backend, ct_dtype dtype, const Layout *dense) {
+    int64_t numel;
+    if (!count_elements(op, dense, &numel))
+        return NULL;
+    Storage *storage = storage_new(backend, numel, dtype_size(dtype));
+    if (!storage)
+        return FAIL_NULL(CT_ERR_MEMORY, "%s: %s %s: %s", op, ct_dtype_name(dtype),
+                         DIMS_TEXT(layout_shape(dense)), ct_error());
+    return tensor_over(op, storage, dtype, dense, 0);
+}
+
+Tensor *tensor_view(const char *op, const Tensor *source, const Layout *layout, int64_t offset) {
+    return tensor_over(op, storage_retain(source->storage), source->dtype, layout, source->offset + offset);
+}
+
+Tensor *tensor_alias(const Tensor *source) {
+    Layout layout = layout_of(source);
+    Tensor *alias = tensor_view("detach", source, &layout, 0);
+    if (alias)
+        alias->weak = source->weak;
+    return alias;
+}
+
+void tensor_free(Tensor *t) {
+    Node *node = t->node;
+    thread_count_tensors(backend_of(t), -1);
+    storage_release(t->storage);
+    slab_give(t, header_bytes(t->rank));
+    if (node)
+        node_release(node);
+}
+
+ct_dims shape_of(const Tensor *t) {
+    ct_dims shape = {.count = t->rank};
+    for (int d = 0; d < t->rank; d++)
+        shape.at[d] = t->axes[d].size;
+    return shape;
+}
+
+Layout dense_like(const Tensor *t) {
+    Layout layout = layout_of(t);
+    if (!t->row_major)
+        layout_pack(&layout);
+    return layout;
+}
+
+bool has_layout(const Tensor *t, const Layout *layout) {
+    if (t->rank != layout->rank)
+        return false;
+    for (int d = 0; d < t->rank; d++)
+        if (t->axes[d].size != layout->axes[d].size ||
+            (t->axes[d].size > 1 && t->axes[d].stride != layout->axes[d].stride))
+            return false;
+    return true;
+}
+
+bool is_exclusive(const Tensor *t) {
+    if (ref_read(&t->references) != 1 || ref_read(&t->storage->references) != 1 || t->storage->borrowed ||
+        t->node || t->weak)
+        return false;
+    Layout dense = dense_like(t);
+    return has_layout(t, &dense);
+}
