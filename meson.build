@@ -15,12 +15,14 @@ all_includes = [public_includes, include_directories('.')]
 libm = cc.find_library('m')
 threads = dependency('threads')
 zlib = dependency('zlib')
+jansson = dependency('jansson')
 vector_math = cc.find_library(host_machine.cpu_family() == 'x86_64' ? 'mvec' : 'sleefgnuabi')
 # Only BLIS's archive lets its contexts be looked up.
 blis = cc.find_library('blis', static: true, has_headers: 'blis.h')
 blis_archive = run_command(cc.cmd_array(), get_option('c_link_args'), '-print-file-name=libblis.a', check: true)
+cc.has_header('dlpack/dlpack.h', required: true)
 cc.has_header('Random123/philox.h', required: true)
-system_libraries = [vector_math, libm, threads, zlib]
+system_libraries = [vector_math, libm, threads, zlib, jansson]
 
 sources = []
 library_arguments = strict_warnings
@@ -58,6 +60,6 @@ import('pkgconfig').generate(cotan_shared, description: 'A reverse-mode autodiff
 
 if not meson.is_subproject()
   subdir('examples')
-  subdir('bench')
   subdir('tests')
+  subdir('bench')
 endif

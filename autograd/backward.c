@@ -73,17 +73,6 @@ static ct_status commit_to_leaves(Walk *walk) {
     return ok ? CT_OK : ct_error_code();
 }
 
-static Tensor *resolve_tracked(const char *op, const char *role, ct_tensor handle) {
-    Tensor *t = resolve(op, handle);
-    if (t && !t->node)
-        return FAIL_NULL(
-            CT_ERR_AUTOGRAD,
-            "%s: the %s (%s %s) is not tracked: it does not come from a ct_variable through float "
-            "ops, or gradients were disabled",
-            op, role, ct_dtype_name(t->dtype), SHAPE_TEXT(t));
-    return t;
-}
-
 static Tensor *ones_like(const char *op, const Tensor *output) {
     Layout layout = dense_like(output);
     return filled_with_int(op, backend_of(output), output->dtype, &layout, 1);

@@ -98,3 +98,14 @@ void node_leave(Node *node, uint64_t amount) {
 void node_release(Node *node) {
     node_leave(node, 1);
 }
+
+Tensor *resolve_tracked(const char *op, const char *role, ct_tensor handle) {
+    Tensor *t = resolve(op, handle);
+    if (t && !t->node)
+        return FAIL_NULL(
+            CT_ERR_AUTOGRAD,
+            "%s: the %s (%s %s) is not tracked: it does not come from a ct_variable through float "
+            "ops, or gradients were disabled",
+            op, role, ct_dtype_name(t->dtype), SHAPE_TEXT(t));
+    return t;
+}

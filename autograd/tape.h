@@ -38,6 +38,9 @@ struct Node {
 Node *node_new(const Call *call, const Tensor *result);
 Node *leaf_new(const Tensor *variable);
 
+/* Like resolve, but the tensor must be tracked. role names it in the error. */
+Tensor *resolve_tracked(const char *op, const char *role, ct_tensor handle);
+
 /* Drops the saved values and the inputs. */
 void node_clear(Node *node);
 /* Gives up `amount` of Node.state, which includes one reference. */

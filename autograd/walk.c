@@ -95,13 +95,6 @@ static ct_status list_nodes(Search *search, Node *root) {
     return ok ? CT_OK : ct_error_code();
 }
 
-ct_status walk_to_leaves(Walk *walk, Node *root) {
-    lock(LOCK_TAPE);
-    ct_status status = list_nodes(&(Search){.walk = walk, .consumes = true}, root);
-    unlock(LOCK_TAPE);
-    return status;
-}
-
 static void drop_paths_without_targets(Walk *walk) {
     for (size_t index = 0; index < walk->steps.count; index++) {
         Step *step = step_at(walk, index);
@@ -117,16 +110,29 @@ static void drop_paths_without_targets(Walk *walk) {
     }
 }
 
+static ct_status find_targets(Search search, Node *root, Node *const *targets, int count, uint32_t *found) {
+    lock(LOCK_TAPE);
+    ct_status status = list_nodes(&search, root);
+    for (int i = 0; i < count; i++)
+        if ((found[i] = step_of(search.walk, targets[i])) != NO_STEP)
+            step_at(search.walk, found[i])->is_target = true;
+    unlock(LOCK_TAPE);
+    return status;
+}
+
+ct_status walk_to_leaves(Walk *walk, Node *root) {
+    return find_targets((Search){.walk = walk, .consumes = true}, root, NULL, 0, NULL);
+}
+
+ct_status walk_all(Walk *walk, Node *root, Node *const *targets, int count, uint32_t *found) {
+    return find_targets((Search){.walk = walk}, root, targets, count, found);
+}
+
 ct_status walk_to_targets(Walk *walk, Node *root, Node *const *targets, int count, uint32_t *found) {
     Search search = {.walk = walk, .floor = UINT32_MAX};
     for (int i = 0; i < count; i++)
         search.floor = targets[i]->depth < search.floor ? targets[i]->depth : search.floor;
-    lock(LOCK_TAPE);
-    ct_status status = list_nodes(&search, root);
-    for (int i = 0; i < count; i++)
-        if ((found[i] = step_of(walk, targets[i])) != NO_STEP)
-            step_at(walk, found[i])->is_target = true;
-    unlock(LOCK_TAPE);
+    ct_status status = find_targets(search, root, targets, count, found);
     drop_paths_without_targets(walk);
     return status;
 }

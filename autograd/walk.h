@@ -35,6 +35,9 @@ ct_status walk_to_leaves(Walk *walk, Node *root);
  * NO_STEP. */
 ct_status walk_to_targets(Walk *walk, Node *root, Node *const *targets, int count, uint32_t *found);
 
+/* Lists all the nodes behind root, for reading. Sets found as above. */
+ct_status walk_all(Walk *walk, Node *root, Node *const *targets, int count, uint32_t *found);
+
 void walk_leave(Step *step);
-/* Required after either, whatever it returned. */
+/* Required after any of them, whatever it returned. */
 void walk_free(Walk *walk);

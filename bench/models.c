@@ -11,10 +11,6 @@ static ct_tensor normal(ct_dims shape, ct_dtype dtype) {
     return ct_mul(ct_randn(shape, dtype), ct_float(1 / sqrt(fan_in)));
 }
 
-static ct_tensor classes(int64_t count, int64_t limit) {
-    return ct_cast(ct_mul(ct_rand(CT_DIMS(count), CT_F64), ct_int(limit)), CT_I64);
-}
-
 static ct_tensor add_parameter(Workload *w, ct_tensor initial) {
     char name[16];
     snprintf(name, sizeof name, "p%d", ct_model_count(w->model));
@@ -59,7 +55,7 @@ static ct_tensor classifier_loss(const Workload *w) {
 static void classifier(Workload *w, int64_t batch, const int64_t *widths, int count) {
     add_dense(w, widths, count);
     w->data[0] = normal(CT_DIMS(batch, widths[0]), CT_F32);
-    w->data[1] = classes(batch, widths[count - 1]);
+    w->data[1] = ct_randint(CT_DIMS(batch), 0, widths[count - 1], CT_I64);
     w->loss = classifier_loss;
 }
 

@@ -1,6 +1,6 @@
 /* IDX: two zero bytes, a type code, a rank, the sizes as 32-bit numbers, then the values. All is big-endian.
  */
-#include <cotan/cotan.h>
+#include "io/file.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -48,17 +48,15 @@ static bool read_header(const Source *source, ct_dtype *dtype, ct_dims *shape, s
         return false;
     }
     *shape = (ct_dims){.count = word[3]};
-    *bytes = ct_dtype_size(*dtype);
     for (int d = 0; d < shape->count; d++) {
         if (!read_header_bytes(source, word, sizeof word))
             return false;
         shape->at[d] = (int64_t)word[0] << 24 | word[1] << 16 | word[2] << 8 | word[3];
-        if (__builtin_mul_overflow(*bytes, (size_t)shape->at[d], bytes)) {
-            ct_set_error(CT_ERR_IO, "load_idx: %s declares sizes whose byte count overflows", source->path);
-            return false;
-        }
     }
-    return true;
+    if (count_bytes(*shape, *dtype, bytes))
+        return true;
+    ct_set_error(CT_ERR_IO, "load_idx: %s declares sizes whose byte count overflows", source->path);
+    return false;
 }
 
 /* The buffer grows with what has arrived, so a header that lies cannot cause a large allocation. */
@@ -93,17 +91,6 @@ static uint8_t *read_values(const Source *source, size_t bytes) {
     return NULL;
 }
 
-static void from_big_endian(uint8_t *values, size_t bytes, size_t size) {
-    if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ || size == 1)
-        return;
-    for (uint8_t *value = values; value < values + bytes; value += size) {
-        for (uint8_t *low = value, *high = value + size - 1; low < high; low++, high--) {
-            uint8_t byte = *low;
-            *low = *high, *high = byte;
-        }
-    }
-}
-
 ct_tensor ct_load_idx(const char *path) {
     if (!path) {
         ct_set_error(CT_ERR_ARGUMENT, "load_idx: the path is NULL");
@@ -122,7 +109,7 @@ ct_tensor ct_load_idx(const char *path) {
     gzclose(source.file);
     if (!values)
         return NULL;
-    from_big_endian(values, bytes, ct_dtype_size(dtype));
+    swap_bytes(values, bytes, ct_dtype_size(dtype));
     ct_tensor result = ct_from_data(values, shape, dtype);
     free(values);
     return result;

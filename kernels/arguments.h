@@ -43,6 +43,9 @@ typedef enum {
     LINE_ARGMIN,     /* out[1] */
     LINE_ARG_CUMMAX,
     LINE_ARG_CUMMIN,
+    LINE_ARGSORT, /* the first positions in rising order, as many as out has room for */
+    LINE_ARGSORT_DESCENDING,
+    LINE_SEARCH, /* for each element of in[1], how many of the sorted in[0] are no larger */
     LINE_COUNT
 } LineKind;
 typedef struct {
@@ -55,6 +58,7 @@ typedef struct {
  * and the index have one shape, and in[0] and out have one compute dtype. */
 typedef struct {
     int dim;
+    bool overwrites; /* a scatter assigns instead of adding, in any one dtype */
 } IndexArgs;
 
 /* KERNEL_SEQUENCE: out[i] = start + i * step, computed in i64, for a contiguous vector. */
@@ -63,10 +67,11 @@ typedef struct {
 } SequenceArgs;
 
 /* KERNEL_RANDOM: fills a contiguous out from the Philox blocks that begin at `counter`. */
-typedef enum { DRAW_UNIFORM, DRAW_NORMAL, DRAW_PERMUTATION } Draw;
+typedef enum { DRAW_UNIFORM, DRAW_NORMAL, DRAW_INTEGER, DRAW_PERMUTATION } Draw;
 typedef struct {
     Draw draw;
     uint64_t seed, counter;
+    uint64_t low, range; /* of integers */
 } RandomArgs;
 
 /* KERNEL_ADAMW: in holds ADAMW_OPERANDS tensors for each parameter; all but the gradient are updated in

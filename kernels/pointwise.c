@@ -9,7 +9,7 @@ const RowFacts row_facts[ROW_COUNT] = {
 };
 
 int name_length(const char *text) {
-    return (int)strspn(text, "abcdefghijklmnopqrstuvwxyzKNOE_0123456789");
+    return (int)strspn(text, "abcdefghijklmnopqrstuvwxyz_0123456789");
 }
 
 unsigned roles_in(const char *formula) {

@@ -12,8 +12,11 @@ typedef enum {
 typedef enum {
     ANY_DTYPE, /* the promoted dtype */
     NUMBERS,   /* likewise, but not bool */
+    BITS,      /* likewise, but not floats */
+    INTEGERS,  /* likewise, but neither */
     TO_FLOAT,  /* integers and bools give f32 */
     COMPARES,  /* computes in the promoted dtype and gives bool */
+    TESTS,     /* asks only whether each operand is zero, so any dtypes mix */
     SELECTS,   /* a is bool; the others promote */
 } Typing;
 

@@ -1,4 +1,4 @@
-#include "nn/check.h"
+#include "io/check.h"
 
 #include <inttypes.h>
 

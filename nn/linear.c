@@ -1,14 +1,10 @@
-#include "nn/check.h"
+#include "io/check.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 ct_linear_options ct_linear_defaults(void) {
     return (ct_linear_options){.bias = true, .dtype = CT_F32};
-}
-
-static ct_tensor uniform_within(double bound, ct_dims shape, ct_dtype dtype) {
-    return ct_mul(ct_sub(ct_rand(shape, dtype), ct_float(0.5)), ct_float(2 * bound));
 }
 
 static ct_tensor add_member(ct_model *model, const char *layer, const char *member, ct_tensor initial) {
@@ -35,10 +31,10 @@ ct_linear_layer ct_model_add_linear(ct_model *model, const char *name, int64_t i
     CT_SCOPED;
     double bound = 1 / sqrt((double)in);
     /* Stored as [in, out], which the forward product reads without transposing. */
-    ct_tensor initial = ct_transpose(uniform_within(bound, CT_DIMS(in, out), options.dtype), 0, 1);
+    ct_tensor initial = ct_transpose(ct_uniform(CT_DIMS(in, out), -bound, bound, options.dtype), 0, 1);
     ct_linear_layer layer = {add_member(model, name, "weight", initial), CT_NONE};
     if (layer.weight && options.bias)
-        layer.bias = add_member(model, name, "bias", uniform_within(bound, CT_DIMS(out), options.dtype));
+        layer.bias = add_member(model, name, "bias", ct_uniform(CT_DIMS(out), -bound, bound, options.dtype));
     return layer.weight && layer.bias ? layer : failed;
 }
 

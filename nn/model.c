@@ -1,5 +1,5 @@
 /* A list of named parameters. */
-#include "nn/check.h"
+#include "io/check.h"
 
 #include <string.h>
 

@@ -47,6 +47,10 @@ static inline ct_dtype total_dtype(ct_dtype dtype) {
     return is_float(dtype) ? dtype : compute_dtype(dtype);
 }
 
+static inline ct_dtype mean_dtype(ct_dtype dtype) {
+    return is_float(dtype) ? dtype : CT_F64;
+}
+
 static inline bool dtype_holds(ct_dtype dtype, int64_t value) {
     return value < 0 ? value >= dtype_facts[dtype].min : (uint64_t)value <= dtype_facts[dtype].max;
 }

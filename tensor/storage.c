@@ -32,7 +32,7 @@ Storage *storage_new(const Backend *backend, int64_t elements, int64_t element_s
 Storage *storage_borrow(const Backend *backend, void *data) {
     Storage *storage = header(backend);
     if (storage) {
-        storage->data = data;
+        storage->data = data ? data : storage->data;
         storage->borrowed = true;
     }
     return storage;
@@ -44,5 +44,7 @@ void storage_free(Storage *storage) {
         if (holds_data(storage->backend))
             storage->backend->give(storage->data, storage->pooled_bytes);
     }
+    if (storage->release)
+        storage->release(storage->context);
     slab_give(storage, sizeof *storage);
 }

@@ -15,6 +15,8 @@ typedef struct {
     } scalar;                 /* the data of a one-element tensor on the CPU */
     _Atomic uint32_t version; /* counts writes, so that the tape notices when a saved value changed */
     bool borrowed;
+    void (*release)(void *context); /* of borrowed data, or NULL */
+    void *context;
 } Storage;
 
 /* These return NULL with the error set. */

@@ -100,6 +100,27 @@ bool has_layout(const Tensor *t, const Layout *layout) {
     return true;
 }
 
+typedef struct {
+    int64_t first, end;
+} Span;
+
+/* In bytes. Only borrowed memory can be shared between storages, so only that needs real addresses. */
+static Span span_of(const Tensor *t, bool by_address) {
+    Span span = {t->offset, t->offset + 1};
+    for (int d = 0; d < t->rank; d++)
+        *(t->axes[d].stride < 0 ? &span.first : &span.end) += (t->axes[d].size - 1) * t->axes[d].stride;
+    int64_t base = by_address ? (int64_t)(intptr_t)t->storage->data : 0, size = dtype_size(t->dtype);
+    return (Span){base + span.first * size, base + span.end * size};
+}
+
+bool may_overlap(const Tensor *a, const Tensor *b) {
+    bool by_address = a->storage->borrowed || b->storage->borrowed;
+    if (!a->numel || !b->numel || (!by_address && a->storage != b->storage))
+        return false;
+    Span x = span_of(a, by_address), y = span_of(b, by_address);
+    return x.first < y.end && y.first < x.end;
+}
+
 bool is_exclusive(const Tensor *t) {
     if (ref_read(&t->references) != 1 || ref_read(&t->storage->references) != 1 || t->storage->borrowed ||
         t->node || t->weak)

@@ -66,5 +66,7 @@ ct_dims shape_of(const Tensor *t);
 Layout dense_like(const Tensor *t);
 /* Whether t has this shape and these strides. */
 bool has_layout(const Tensor *t, const Layout *layout);
+/* Whether the memory that the two span intersects. */
+bool may_overlap(const Tensor *a, const Tensor *b);
 /* Whether the caller holds the only reference to t and its data, so that writing to it is invisible. */
 bool is_exclusive(const Tensor *t);

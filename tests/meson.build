@@ -1,0 +1,25 @@
+op_table = shared_library('op_table', 'ops/array.c', 'ops/reference.c', 'ops/table.c', dependencies: [cotan, libm])
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+
+support = declare_dependency(
+  link_with: static_library('support', 'support.c', dependencies: [cotan, cmocka]),
+  compile_args: get_option('b_sanitize') == 'none' ? [] : '-DSANITIZED',
+  dependencies: [cotan, cmocka, libm, threads, zlib])
+
+test_ops = executable('test_ops', 'test_ops.c', dependencies: support, link_with: op_table,
+  include_directories: all_includes,
+  c_args: '-DPUBLIC_HEADERS="@0@"'.format(meson.project_source_root() / 'include' / 'cotan'))
+foreach part : ['0', '1', '2', '3']
+  test('ops_' + part, test_ops, args: [part, '4'], timeout: 600)
+endforeach
+
+foreach name : [
+  'autograd', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'gradcheck', 'lifetime', 'matmul', 'precision', 'print',
+  'process', 'random', 'shapes', 'training',
+]
+  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: support), timeout: 600)
+endforeach

@@ -74,12 +74,38 @@ ct_status ct_read(ct_tensor t, void *out, int64_t count, ct_dtype dtype) {
     return read_into("read", x, out, dtype);
 }
 
+static Tensor *resolve_one_element(const char *op, ct_tensor t) {
+    Tensor *x = resolve(op, t);
+    return x && x->numel != 1
+               ? FAIL_NULL(CT_ERR_SHAPE, "%s: the tensor is %s, not one element", op, SHAPE_TEXT(x))
+               : x;
+}
+
 double ct_item(ct_tensor t) {
-    Tensor *x = resolve("item", t);
-    if (x && x->numel != 1)
-        x = FAIL_NULL(CT_ERR_SHAPE, "item: the tensor is %s, not one element", SHAPE_TEXT(x));
+    Tensor *x = resolve_one_element("item", t);
     double value = (double)NAN;
     return x && read_into("item", x, &value, CT_F64) == CT_OK ? value : (double)NAN;
+}
+
+ct_status ct_item_int(ct_tensor t, int64_t *out) {
+    Tensor *x = resolve_one_element("item_int", t);
+    double rough = 0;
+    int64_t exact = 0;
+    if (!x || read_into("item_int", x, &rough, CT_F64) || read_into("item_int", x, &exact, CT_I64))
+        return ct_error_code();
+    if (!out)
+        return FAIL(CT_ERR_ARGUMENT, "item_int: the output is NULL");
+    if (rough != (double)exact || (is_float(x->dtype) && exact == INT64_MAX))
+        return FAIL(CT_ERR_ARITHMETIC, "item_int: %.17g is not a whole number that i64 holds", rough);
+    *out = exact;
+    return CT_OK;
+}
+
+void *ct_data(ct_tensor t) {
+    const Tensor *x = resolve("data", t);
+    if (x && !holds_data(backend_of(x)))
+        return FAIL_NULL(CT_ERR_DEVICE, "data: a tensor on the %s device has no data", backend_of(x)->name);
+    return x ? data_of(x) : NULL;
 }
 
 bool check_writable(const char *op, const Tensor *t) {
@@ -115,8 +141,8 @@ ct_status ct_assign(ct_tensor destination, ct_tensor source) {
         return ct_error_code();
     Tensor *to = call.in[0], *from = call.in[1];
     Layout layout = dense_like(from);
-    from = to->storage == from->storage ? filled_with(op.name, call.backend, from->dtype, &layout, from)
-                                        : tensor_retain(from);
+    from = may_overlap(to, from) ? filled_with(op.name, call.backend, from->dtype, &layout, from)
+                                 : tensor_retain(from);
     if (!from)
         return ct_error_code();
     note_write(to);

@@ -111,9 +111,14 @@ ct_tensor ct_from_data(const void *data, ct_dims shape, ct_dtype dtype) {
     return adopt(copy);
 }
 
-ct_tensor ct_arange(int64_t start, int64_t stop, int64_t step, ct_dtype dtype) {
+static ct_tensor sequence(const Backend *backend, SequenceArgs args, int64_t count, ct_dtype dtype) {
     static const Op op = {.name = "arange", .kernel = KERNEL_SEQUENCE};
-    if (!check_dtype(op.name, dtype))
+    Layout layout = row_major(CT_DIMS(count));
+    return call_finish(&(Call){.op = &op, .backend = backend, .args = &args}, dtype, &layout);
+}
+
+ct_tensor ct_arange(int64_t start, int64_t stop, int64_t step, ct_dtype dtype) {
+    if (!check_dtype("arange", dtype))
         return NULL;
     if (step == 0)
         return FAIL_NULL(CT_ERR_ARGUMENT, "arange: the step is 0");
@@ -123,7 +128,73 @@ ct_tensor ct_arange(int64_t start, int64_t stop, int64_t step, ct_dtype dtype) {
     if (count && !is_float(dtype) && !(dtype_holds(dtype, start) && dtype_holds(dtype, last)))
         return FAIL_NULL(CT_ERR_ARITHMETIC, "arange: values from %" PRId64 " to %" PRId64 " do not fit in %s",
                          start, last, ct_dtype_name(dtype));
-    SequenceArgs args = {start, step};
-    Layout layout = row_major(CT_DIMS((int64_t)count));
-    return call_finish(&(Call){.op = &op, .backend = current_backend(), .args = &args}, dtype, &layout);
+    return sequence(current_backend(), (SequenceArgs){start, step}, (int64_t)count, dtype);
+}
+
+ct_tensor positions_beside(ct_tensor like, int64_t count, ct_dtype dtype) {
+    const Tensor *t = resolve("arange", like);
+    return t ? sequence(backend_of(t), (SequenceArgs){0, 1}, count, dtype) : NULL;
+}
+
+ct_tensor scalar_like(ct_tensor value, ct_tensor like) {
+    const Tensor *t = resolve("cast", like);
+    return t ? ct_cast(ct_to(value, backend_of(t)->device), t->dtype) : NULL;
+}
+
+ct_tensor zeros_view(ct_dims shape, ct_tensor like) {
+    return ct_expand(scalar_like(ct_int(0), like), shape);
+}
+
+ct_tensor ct_linspace(double first, double last, int64_t count, ct_dtype dtype) {
+    if (!check_shape("linspace", CT_DIMS(count)) || !check_dtype("linspace", dtype))
+        return NULL;
+    CT_SCOPED;
+    /* Each half counts from its own end, so that both ends are exact. */
+    double step = count > 1 ? (last - first) / (double)(count - 1) : 0;
+    int64_t half = count - count / 2;
+    ct_tensor values = ct_empty(CT_DIMS(count), dtype);
+    if (ct_assign(ct_slice(values, 0, 0, half, 1),
+                  ct_add(ct_mul(ct_arange(0, half, 1, CT_F64), ct_float(step)), ct_float(first))) ||
+        ct_assign(ct_slice(values, 0, half, count, 1),
+                  ct_add(ct_mul(ct_arange(half - count + 1, 1, 1, CT_F64), ct_float(step)), ct_float(last))))
+        return NULL;
+    return ct_escape(values);
+}
+
+ct_tensor ct_eye(int64_t rows, int64_t columns, ct_dtype dtype) {
+    CT_SCOPED;
+    ct_tensor matrix = all_int(blank("eye", CT_DIMS(rows, columns), dtype), 0);
+    return ct_assign(ct_diagonal(matrix, 0, 0, 1), ct_int(1)) ? NULL : ct_escape(matrix);
+}
+
+ct_wrap_options ct_wrap_defaults(void) {
+    return (ct_wrap_options){0};
+}
+
+static bool use_strides(Layout *layout, const int64_t *strides) {
+    double span = 0;
+    for (int d = 0; d < layout->rank; d++) {
+        layout->axes[d].stride = layout->axes[d].size > 1 ? strides[d] : 1;
+        span += (double)layout->axes[d].size * __builtin_fabs((double)layout->axes[d].stride);
+    }
+    return span < 0x1p59 ||
+           FAIL_FALSE(CT_ERR_ARGUMENT, "wrap: the strides span more bytes than an address has");
+}
+
+ct_tensor ct_wrap(void *data, ct_dims shape, ct_dtype dtype, ct_wrap_options options) {
+    Blank b = blank("wrap", shape, dtype);
+    if (!b.backend || (options.strides && !use_strides(&b.layout, options.strides)))
+        return NULL;
+    if ((uintptr_t)data % ct_dtype_size(dtype) != 0)
+        return FAIL_NULL(CT_ERR_ARGUMENT, "wrap: the data is not aligned for %s; ct_from_data copies it",
+                         ct_dtype_name(dtype));
+    Tensor *t = tensor_over(b.op, storage_borrow(host_backend(), data), dtype, &b.layout, 0);
+    if (t && t->numel && !data) {
+        tensor_release(t);
+        return FAIL_NULL(CT_ERR_ARGUMENT, "wrap: the data is NULL");
+    }
+    ct_tensor handle = adopt(t);
+    if (t && handle)
+        t->storage->release = options.release, t->storage->context = options.context;
+    return handle;
 }

@@ -55,7 +55,7 @@ static ct_tensor read_call(Reader *reader, const char *name, size_t length) {
 static ct_tensor read_operand(Reader *reader) {
     if (consume(reader, "-"))
         return ct_neg(read_operand(reader));
-    if (consume(reader, "(") || consume(reader, "K(")) {
+    if (consume(reader, "(") || consume(reader, "K(") || consume(reader, "constant(")) {
         ct_tensor inside = read_expression(reader, 1);
         consume(reader, ")");
         return inside;

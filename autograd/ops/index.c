@@ -38,22 +38,22 @@ static bool begin_indexing(Call *call, const Op *op, ct_tensor *operands, int co
     return true;
 }
 
-static ct_status scatter_in_place(const char *op, Tensor *total, int dim, Tensor *index, Tensor *source) {
+static ct_status scatter_in_place(const char *op, Tensor *total, const IndexArgs *args, Tensor *index,
+                                  Tensor *source) {
     return launch(backend_of(total), KERNEL_SCATTER,
-                  &(Launch){op, total, (Tensor *[]){source, index}, 2, &(IndexArgs){dim}});
+                  &(Launch){op, total, (Tensor *[]){source, index}, 2, args});
 }
 
 static void gather_backward(Pullback *p) {
     ct_tensor index = saved_input(p, INDEX);
     ct_dtype dtype = input_dtype(p, DATA);
     if (p->recording || dtype != compute_dtype(dtype) || !index) {
-        ct_tensor zeros =
-            ct_expand(ct_to(ct_cast(ct_int(0), dtype), ct_device_of(p->grad)), input_shape(p, DATA));
-        send_gradient(p, DATA, ct_scatter_add(zeros, index_dim(p), index, p->grad));
+        send_gradient(
+            p, DATA, ct_scatter_add(zeros_view(input_shape(p, DATA), p->grad), index_dim(p), index, p->grad));
         return;
     }
     Tensor *total = gradient_buffer(p, DATA);
-    p->failed |= !total || scatter_in_place("gather", total, index_dim(p), resolve("gather", index),
+    p->failed |= !total || scatter_in_place("gather", total, p->args, resolve("gather", index),
                                             resolve("gather", p->grad));
 }
 
@@ -102,41 +102,117 @@ ct_tensor ct_index_select(ct_tensor x, int dim, ct_tensor index) {
     return ct_escape(gather(&op, x, dim, spread_index(op.name, x, dim, index)));
 }
 
-static void scatter_add_backward(Pullback *p) {
-    if (wants(p, DATA))
-        send_gradient(p, DATA, p->grad);
-    if (wants(p, SOURCE))
-        send_gradient(p, SOURCE, ct_gather(p->grad, index_dim(p), saved_input(p, INDEX)));
+/* Whether each element of an index is the last along dim to name its place. */
+static ct_tensor last_writers(ct_tensor index, int dim, ct_dims shape) {
+    ct_dims along = ct_shape(index);
+    for (int d = 0; d < along.count; d++)
+        along.at[d] = d == dim ? along.at[d] : 1;
+    int64_t count = ct_size(index, dim);
+    ct_tensor numbers =
+        ct_reshape(positions_beside(index, count, count <= INT32_MAX ? CT_I32 : CT_I64), along);
+    ct_tensor winners =
+        ct_scatter(zeros_view(shape, numbers), dim, index, ct_expand(numbers, ct_shape(index)));
+    return ct_eq(ct_gather(winners, dim, index), numbers);
 }
 
-static ct_tensor scatter_add(const Op *op, ct_tensor x, int dim, ct_tensor index, ct_tensor source) {
+static void scatter_backward(Pullback *p) {
+    const IndexArgs *args = p->args;
+    if (wants(p, DATA))
+        send_gradient(p, DATA,
+                      args->overwrites ? ct_scatter(p->grad, args->dim, saved_input(p, INDEX), ct_int(0))
+                                       : p->grad);
+    if (!wants(p, SOURCE))
+        return;
+    ct_tensor index = saved_input(p, INDEX), taken = ct_gather(p->grad, args->dim, index);
+    send_gradient(p, SOURCE,
+                  args->overwrites && taken
+                      ? ct_where(last_writers(index, args->dim, ct_shape(p->grad)), taken, ct_int(0))
+                      : taken);
+}
+
+/* The part of the source that the index covers, in the given dtype. A scalar is repeated. */
+static ct_tensor fitted_source(const char *op, ct_tensor source, const Call *call, ct_dtype dtype) {
+    const Tensor *given = resolve(op, source), *index = call->in[INDEX];
+    if (!check_weak_fits(op, given, call->in[DATA]->dtype))
+        return NULL;
+    if (given->rank == 0)
+        return ct_expand(ct_cast(ct_to(source, call->backend->device), dtype), shape_of(index));
+    if (!check_index_fits(op, index, given, "source", -1))
+        return NULL;
+    for (int d = 0; d < index->rank; d++)
+        if (index->axes[d].size < given->axes[d].size)
+            source = ct_slice(source, d, 0, index->axes[d].size, 1);
+    return ct_cast(source, dtype);
+}
+
+static ct_tensor scatter(const Op *op, ct_tensor x, IndexArgs args, ct_tensor index, ct_tensor source) {
     Call call;
     ct_tensor operands[] = {x, index, source};
-    if (!begin_indexing(&call, op, operands, 3, &dim) ||
-        !check_index_fits(op->name, call.in[INDEX], call.in[SOURCE], "source", -1))
+    if (!begin_indexing(&call, op, operands, 3, &args.dim))
         return NULL;
-    ct_dtype dtype = promote(op->name, call.in[DATA]->dtype, call.in[SOURCE]->dtype);
-    if (!dtype)
+    ct_dtype result = common_dtype(op->name, (Tensor *[]){call.in[DATA], resolve(op->name, source)}, 2);
+    if (!result)
         return NULL;
-    for (int d = 0; d < call.in[INDEX]->rank; d++)
-        if (call.in[INDEX]->axes[d].size < call.in[SOURCE]->axes[d].size)
-            source = ct_slice(source, d, 0, call.in[INDEX]->axes[d].size, 1);
-    operands[SOURCE] = ct_cast(source, compute_dtype(dtype));
+    ct_dtype working = args.overwrites ? result : compute_dtype(result);
+    operands[SOURCE] = fitted_source(op->name, source, &call, working);
     if (!call_begin(&call, op, operands, 3))
         return NULL;
-    IndexArgs args = {dim};
     CALL_ARGS(&call, args);
     Layout layout = dense_like(call.in[DATA]);
-    Tensor *total = filled_with(op->name, call.backend, compute_dtype(dtype), &layout, call.in[DATA]);
-    if (total && scatter_in_place(op->name, total, dim, call.in[INDEX], call.in[SOURCE]) == CT_OK)
-        return ct_cast(call_record(&call, total), dtype);
+    Tensor *total = filled_with(op->name, call.backend, working, &layout, call.in[DATA]);
+    if (total && scatter_in_place(op->name, total, &args, call.in[INDEX], call.in[SOURCE]) == CT_OK)
+        return ct_cast(call_record(&call, total), result);
     tensor_release(total);
     return NULL;
 }
 
+#define ADDING(op_name)                                                                             \
+    {                                                                                               \
+        .name = (op_name), .backward = scatter_backward, .saves = { [SOURCE] = SAVES_INPUT(INDEX) } \
+    }
+#define OVERWRITING(op_name)                                        \
+    {                                                               \
+        .name = (op_name), .backward = scatter_backward, .saves = { \
+            [DATA] = SAVES_INPUT(INDEX),                            \
+            [SOURCE] = SAVES_INPUT(INDEX)                           \
+        }                                                           \
+    }
+
 ct_tensor ct_scatter_add(ct_tensor x, int dim, ct_tensor index, ct_tensor source) {
-    static const Op op = {
-        .name = "scatter_add", .backward = scatter_add_backward, .saves = {[SOURCE] = SAVES_INPUT(INDEX)}};
+    static const Op op = ADDING("scatter_add");
     CT_SCOPED;
-    return ct_escape(scatter_add(&op, x, dim, index, source));
+    return ct_escape(scatter(&op, x, (IndexArgs){dim, false}, index, source));
+}
+
+ct_tensor ct_scatter(ct_tensor x, int dim, ct_tensor index, ct_tensor source) {
+    static const Op op = OVERWRITING("scatter");
+    CT_SCOPED;
+    return ct_escape(scatter(&op, x, (IndexArgs){dim, true}, index, source));
+}
+
+ct_tensor ct_index_add(ct_tensor x, int dim, ct_tensor index, ct_tensor source) {
+    static const Op op = ADDING("index_add");
+    CT_SCOPED;
+    const Tensor *spread = resolve(op.name, index = spread_index(op.name, x, dim, index));
+    const Tensor *terms = spread ? resolve(op.name, source) : NULL;
+    if (!terms)
+        return NULL;
+    if (!same_shape(shape_of(terms), shape_of(spread)))
+        return FAIL_NULL(CT_ERR_SHAPE, "index_add: the source is %s, but the index picks %s",
+                         SHAPE_TEXT(terms), SHAPE_TEXT(spread));
+    return ct_escape(scatter(&op, x, (IndexArgs){dim, false}, index, source));
+}
+
+ct_tensor ct_one_hot(ct_tensor index, int64_t classes, ct_dtype dtype) {
+    static const Op op = OVERWRITING("one_hot");
+    CT_SCOPED;
+    ct_tensor positions = check_dtype(op.name, dtype) ? ct_unsqueeze(as_index(op.name, index), -1) : NULL;
+    if (!positions)
+        return NULL;
+    ct_dims shape = ct_shape(positions);
+    shape.at[shape.count - 1] = classes;
+    if (!check_shape(op.name, shape))
+        return NULL;
+    ct_tensor one = ct_cast(ct_to(ct_int(1), ct_device_of(positions)), dtype);
+    return ct_escape(scatter(&op, zeros_view(shape, one), (IndexArgs){-1, true}, positions, one));
 }

@@ -5,10 +5,10 @@ static bool begin_lines(Call *call, const Op *op, ct_tensor x, int *dim) {
     return call_begin(call, op, &x, 1) && check_dim(op->name, dim, call->in[0]->rank);
 }
 
-ct_tensor finish_lines(Call *call, LineKind kind, int dim, ct_dtype dtype, bool one_per_line) {
+ct_tensor finish_lines(Call *call, LineKind kind, int dim, ct_dtype dtype, int64_t length) {
     Layout layout = layout_of(call->in[0]);
-    if (one_per_line && layout.rank > 0)
-        layout.axes[dim].size = 1;
+    if (length != SAME_LENGTH && layout.rank > 0)
+        layout.axes[dim].size = length;
     layout_pack(&layout);
     LineArgs args = {kind, dim};
     CALL_ARGS(call, args);
@@ -62,7 +62,7 @@ static ct_tensor recurrence_from_end(ct_tensor factors, ct_tensor terms, int dim
     if (!call_begin(&call, &op, (ct_tensor[]){shifted(reversed(factors, dim), dim, 0), reversed(terms, dim)},
                     2))
         return NULL;
-    return reversed(finish_lines(&call, LINE_RECURRENCE, dim, call.in[1]->dtype, false), dim);
+    return reversed(finish_lines(&call, LINE_RECURRENCE, dim, call.in[1]->dtype, SAME_LENGTH), dim);
 }
 
 static void recurrence_backward(Pullback *p) {
@@ -83,7 +83,7 @@ static ct_tensor map_lines(const Op *op, LineKind kind, ct_dtype (*result_dtype)
                            int dim) {
     Call call;
     return begin_lines(&call, op, x, &dim)
-               ? finish_lines(&call, kind, dim, result_dtype(call.in[0]->dtype), false)
+               ? finish_lines(&call, kind, dim, result_dtype(call.in[0]->dtype), SAME_LENGTH)
                : NULL;
 }
 
@@ -112,7 +112,7 @@ static ct_tensor running_extreme(const char *name, LineKind kind, ct_tensor x, i
     CT_SCOPED;
     const Op op = {name, KERNEL_LINES};
     return begin_lines(&call, &op, x, &dim)
-               ? ct_escape(ct_gather(x, dim, finish_lines(&call, kind, dim, CT_I64, false)))
+               ? ct_escape(ct_gather(x, dim, finish_lines(&call, kind, dim, CT_I64, SAME_LENGTH)))
                : NULL;
 }
 
@@ -133,7 +133,7 @@ static ct_tensor extreme_position(const char *name, LineKind kind, ct_tensor x, 
     if (axis_of(call.in[0], dim).size == 0)
         return FAIL_NULL(CT_ERR_SHAPE, "%s: dim %d of %s is empty, and has no extreme", name, dim,
                          SHAPE_TEXT(call.in[0]));
-    ct_tensor positions = finish_lines(&call, kind, dim, CT_I64, true);
+    ct_tensor positions = finish_lines(&call, kind, dim, CT_I64, 1);
     return ct_escape(keepdim ? positions : ct_squeeze(positions, dim));
 }
 

@@ -26,10 +26,10 @@ static void line_losses_backward(Pullback *p) {
     Call call;
     bool ok =
         call_begin(&call, &op, (ct_tensor[]){saved_input(p, LOGITS), saved_input(p, TARGETS), p->grad}, 3);
-    send_gradient(
-        p, LOGITS,
-        ok ? finish_lines(&call, LINE_CROSS_ENTROPY_GRAD, last_dim(&call), input_dtype(p, LOGITS), false)
-           : NULL);
+    send_gradient(p, LOGITS,
+                  ok ? finish_lines(&call, LINE_CROSS_ENTROPY_GRAD, last_dim(&call), input_dtype(p, LOGITS),
+                                    SAME_LENGTH)
+                     : NULL);
 }
 
 ct_tensor ct_cross_entropy(ct_tensor logits, ct_tensor targets) {
@@ -50,7 +50,6 @@ ct_tensor ct_cross_entropy(ct_tensor logits, ct_tensor targets) {
             SHAPE_TEXT(z), SHAPE_TEXT(y));
     if (!call_begin(&call, &op, (ct_tensor[]){logits, ct_unsqueeze(as_index(op.name, targets), -1)}, 2))
         return NULL;
-    ct_tensor losses =
-        finish_lines(&call, LINE_CROSS_ENTROPY, last_dim(&call), compute_dtype(z->dtype), true);
+    ct_tensor losses = finish_lines(&call, LINE_CROSS_ENTROPY, last_dim(&call), compute_dtype(z->dtype), 1);
     return ct_escape(ct_cast(ct_mean(losses), z->dtype));
 }

@@ -14,8 +14,9 @@ ct_status add_in_place(Tensor *total, Tensor *term);
 /* Undoes the broadcasting of `shape` to x's shape. A smaller x is expanded instead. */
 ct_tensor sum_to_shape(ct_tensor x, ct_dims shape);
 
-/* Runs a line kernel. The result has the first input's shape, or one element to a line. */
-ct_tensor finish_lines(Call *call, LineKind kind, int dim, ct_dtype dtype, bool one_per_line);
+/* Runs a line kernel. The result has the first input's shape, but its lines have this length. */
+enum { SAME_LENGTH = -1 };
+ct_tensor finish_lines(Call *call, LineKind kind, int dim, ct_dtype dtype, int64_t length);
 /* The gradient of softmax's input, from its result y and the gradient of y. */
 ct_tensor softmax_pullback(ct_tensor y, ct_tensor grad, int dim);
 
@@ -24,8 +25,19 @@ ct_tensor reversed(ct_tensor x, int dim);
 /* The product of the elements before each one along dim. */
 ct_tensor products_before(ct_tensor x, int dim);
 
+/* These take their device, and the first two their dtype, from `like`. */
+ct_tensor scalar_like(ct_tensor value, ct_tensor like);
+ct_tensor zeros_view(ct_dims shape, ct_tensor like);
+ct_tensor positions_beside(ct_tensor like, int64_t count, ct_dtype dtype); /* 0 to count - 1 */
+
+/* The index of the element at a row-major position. */
+ct_dims index_at(ct_dims shape, int64_t position);
+
 /* index as i64, or NULL if its dtype is not an integer. */
 ct_tensor as_index(const char *op, ct_tensor index);
+/* Promotes. A weak scalar counts only if it is of a higher kind than the tensors: a float among integers, or
+ * an integer among bools. CT_NO_DTYPE on failure. */
+ct_dtype common_dtype(const char *op, Tensor *const *in, int count);
 /* Fails if t is a ct_int that the integer dtype cannot hold. */
 bool check_weak_fits(const char *op, const Tensor *t, ct_dtype dtype);
 /* Fails unless t may be written in place. */

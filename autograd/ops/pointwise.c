@@ -88,9 +88,7 @@ bool check_weak_fits(const char *op, const Tensor *t, ct_dtype dtype) {
                       t->storage->scalar.i64, ct_dtype_name(dtype));
 }
 
-/* A weak scalar counts only if it is of a higher kind than the tensors: a float among integers, or an integer
- * among bools. CT_NO_DTYPE on failure. */
-static ct_dtype common_dtype(const char *op, Tensor *const *in, int count) {
+ct_dtype common_dtype(const char *op, Tensor *const *in, int count) {
     ct_dtype strong = CT_NO_DTYPE, weak = CT_NO_DTYPE;
     for (int i = 0; i < count; i++) {
         ct_dtype *so_far = in[i]->weak ? &weak : &strong;
@@ -117,15 +115,22 @@ static bool infer_dtypes(const Call *call, Typing typing, Dtypes *dtypes) {
     if (first && call->in[0]->dtype != CT_BOOL)
         return FAIL_FALSE(CT_ERR_DTYPE, "%s: the condition must be bool, not %s", op,
                           ct_dtype_name(call->in[0]->dtype));
+    bool weak = true, no_f64 = true;
+    for (int i = 0; i < call->count; i++) {
+        weak &= call->in[i]->weak;
+        no_f64 &= call->in[i]->dtype != CT_F64;
+    }
+    if (typing == TESTS) {
+        *dtypes = (Dtypes){no_f64 ? CT_F32 : CT_F64, CT_BOOL, weak};
+        return true;
+    }
     ct_dtype common = common_dtype(op, call->in + first, call->count - first);
     if (!common)
         return false;
-    if (typing == NUMBERS && common == CT_BOOL)
+    if ((typing == NUMBERS || typing == INTEGERS) && common == CT_BOOL)
         return FAIL_FALSE(CT_ERR_DTYPE, "%s: not defined on bool; use a logical op, or ct_cast", op);
-
-    bool weak = true;
-    for (int i = 0; i < call->count; i++)
-        weak &= call->in[i]->weak;
+    if ((typing == BITS || typing == INTEGERS) && is_float(common))
+        return FAIL_FALSE(CT_ERR_DTYPE, "%s: needs integers, not %s", op, ct_dtype_name(common));
     if (typing == TO_FLOAT)
         common = weak ? CT_F64 : float_dtype(common);
     *dtypes = (Dtypes){compute_dtype(common), typing == COMPARES ? CT_BOOL : common, weak};

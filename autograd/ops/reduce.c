@@ -110,10 +110,6 @@ static ct_dtype own_dtype(ct_dtype dtype) {
     return dtype;
 }
 
-static ct_dtype mean_dtype(ct_dtype dtype) {
-    return is_float(dtype) ? dtype : CT_F64;
-}
-
 typedef struct {
     Op op;
     ReduceArgs args;
@@ -165,7 +161,7 @@ static ct_tensor reduce_lines(const Op *op, ct_tensor x, Over over) {
     ct_tensor lines = merged_last(x, dims, &order);
     if (!call_begin(&call, op, &lines, 1))
         return NULL;
-    ct_tensor totals = finish_lines(&call, LINE_LOGSUMEXP, call.in[0]->rank - 1, dtype, true);
+    ct_tensor totals = finish_lines(&call, LINE_LOGSUMEXP, call.in[0]->rank - 1, dtype, 1);
     return ct_escape(ct_reshape(totals, reduced_shape(shape, dims, over.keep)));
 }
 

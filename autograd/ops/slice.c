@@ -1,144 +1,135 @@
-/* Taking evenly spaced parts of a dim, and putting parts together. */
-#include "autograd/ops/ops.h"
-#include "tensor/slab.h"
+/* Views of some of a tensor's elements. */
+#include "autograd/ops/part.h"
 
-typedef struct {
-    int dim;
-    int64_t start, step, count;
-} Range;
+#include <inttypes.h>
 
-static Tensor *range_view(const char *op, const Tensor *x, Range range) {
-    Layout layout = layout_of(x);
-    int64_t stride = layout.axes[range.dim].stride;
-    layout.axes[range.dim] = (Axis){range.count, range.count > 1 ? stride * range.step : stride};
-    return tensor_view(op, x, &layout, range.count ? range.start * stride : 0);
-}
+#define TAKING(op_name) \
+    { .name = (op_name), .backward = part_backward, .is_view = true }
 
-/* Copies or adds part into a range of whole. */
-static bool write_range(const char *op, Tensor *whole, Range range, Tensor *part, bool add) {
-    Tensor *view = whole ? range_view(op, whole, range) : NULL;
-    bool ok = view && (add ? add_in_place(view, part) : launch_copy(op, view, part)) == CT_OK;
-    tensor_release(view);
-    return ok;
-}
-
-static void slice_backward(Pullback *p);
-static const Op slice_op = {.name = "slice", .backward = slice_backward, .is_view = true};
-
-static ct_tensor finish_slice(Call *call, Range range) {
-    CALL_ARGS(call, range);
-    return call_record(call, range_view(call->op->name, call->in[0], range));
-}
-
-static ct_tensor take_range(ct_tensor x, Range range) {
-    Call call;
-    return call_begin(&call, &slice_op, &x, 1) ? finish_slice(&call, range) : NULL;
-}
-
-static void place_backward(Pullback *p) {
-    send_gradient(p, 0, take_range(p->grad, *(const Range *)p->args));
-}
-
-/* Zeros, with part in one range: the transpose of a slice. */
-static ct_tensor place(ct_tensor part, Range range, const Layout *whole) {
-    static const Op op = {.name = "slice", .backward = place_backward};
-    Call call;
-    if (!call_begin(&call, &op, &part, 1))
-        return NULL;
-    CALL_ARGS(&call, range);
-    Tensor *result = filled_with_int(op.name, call.backend, call.in[0]->dtype, whole, 0);
-    if (write_range(op.name, result, range, call.in[0], false))
-        return call_record(&call, result);
-    tensor_release(result);
-    return NULL;
-}
-
-static void slice_backward(Pullback *p) {
-    Range range = *(const Range *)p->args;
-    Layout whole = input_layout(p, 0);
-    if (range.count == whole.axes[range.dim].size)
-        send_gradient(p, 0, take_range(p->grad, range));
-    else if (p->recording)
-        send_gradient(p, 0, place(p->grad, range, &whole));
-    else
-        p->failed |= !write_range("slice", gradient_buffer(p, 0), range, resolve("slice", p->grad), true);
-}
-
-/* Python's rule: a negative bound counts from the end, and one that is still outside is clipped. */
-static int64_t clip_bound(int64_t bound, int64_t size, int64_t step, int64_t if_open) {
-    if (bound == CT_OPEN)
-        return if_open;
-    return bound < 0 ? max64(bound + size, step > 0 ? 0 : -1) : min64(bound, step > 0 ? size : size - 1);
+static bool begin_along(Call *call, const Op *op, ct_tensor x, int *dim) {
+    return call_begin(call, op, &x, 1) && check_real_dim(op->name, dim, call->in[0]->rank);
 }
 
 ct_tensor ct_slice(ct_tensor x, int dim, int64_t start, int64_t stop, int64_t step) {
+    static const Op op = TAKING("slice");
     Call call;
-    if (!call_begin(&call, &slice_op, &x, 1) || !check_real_dim("slice", &dim, call.in[0]->rank))
+    Part part;
+    if (!call_begin(&call, &op, &x, 1) || !slice_part(op.name, call.in[0], dim, start, stop, step, &part))
         return NULL;
-    if (step == 0)
-        return FAIL_NULL(CT_ERR_ARGUMENT, "slice: the step is 0");
-    int64_t size = call.in[0]->axes[dim].size;
-    step = step == CT_OPEN ? 1 : step;
-    start = clip_bound(start, size, step, step > 0 ? 0 : size - 1);
-    stop = clip_bound(stop, size, step, step > 0 ? size : -1);
-    int64_t span = step > 0 ? stop - start : start - stop;
-    return finish_slice(&call, (Range){dim, start, step, span > 0 ? (span - 1) / abs64(step) + 1 : 0});
+    return finish_part(&call, part);
 }
 
 ct_tensor reversed(ct_tensor x, int dim) {
     return ct_shape(x).count == 0 ? x : ct_slice(x, dim, CT_OPEN, CT_OPEN, -1);
 }
 
-/* The arguments are each input's range. */
-static void cat_backward(Pullback *p) {
-    for (int input = 0; input < p->count; input++)
-        if (wants(p, input))
-            send_gradient(p, input, take_range(p->grad, ((const Range *)p->args)[input]));
-}
-
-static ct_tensor finish_cat(Call *call, int dim, Range *ranges) {
-    const Tensor *first = call->in[0];
-    if (!check_real_dim("cat", &dim, first->rank))
-        return NULL;
-    ct_dims shape = shape_of(first);
-    ct_dtype dtype = first->dtype;
-    shape.at[dim] = 0;
-    for (int i = 0; i < call->count; i++) {
-        ct_dims part = shape_of(call->in[i]);
-        ranges[i] = (Range){dim, shape.at[dim], 1, part.at[dim]};
-        part.at[dim] = shape.at[dim];
-        if (!same_shape(part, shape))
-            return FAIL_NULL(CT_ERR_SHAPE,
-                             "cat: tensor 0 is %s and tensor %d is %s; they may differ only in dim %d",
-                             SHAPE_TEXT(first), i, SHAPE_TEXT(call->in[i]), dim);
-        if (!(dtype = promote("cat", dtype, call->in[i]->dtype)))
-            return NULL;
-        shape.at[dim] = min64(shape.at[dim] + ranges[i].count, INT64_MAX / 2);
-    }
-    Layout layout = row_major(shape);
-    Tensor *result = tensor_new("cat", call->backend, dtype, &layout);
-    for (int i = 0; i < call->count; i++) {
-        if (!write_range("cat", result, ranges[i], call->in[i], false)) {
-            tensor_release(result);
-            return NULL;
-        }
-    }
-    call->args = ranges, call->args_bytes = (size_t)call->count * sizeof *ranges;
-    return call_record(call, result);
-}
-
-ct_tensor ct_cat(const ct_tensor *tensors, int count, int dim) {
-    static const Op op = {.name = "cat", .backward = cat_backward};
-    if (!tensors || count < 1)
-        return FAIL_NULL(CT_ERR_ARGUMENT, "cat: needs at least one tensor");
-    size_t bytes = (size_t)count * (sizeof(Range) + sizeof(Tensor *));
-    Range *ranges = slab_take(bytes);
-    if (!ranges)
-        return NULL;
+ct_tensor ct_narrow(ct_tensor x, int dim, int64_t start, int64_t length) {
+    static const Op op = TAKING("narrow");
     Call call;
-    ct_tensor result = call_begin_many(&call, &op, tensors, count, (Tensor **)(ranges + count))
-                           ? finish_cat(&call, dim, ranges)
-                           : NULL;
-    slab_give(ranges, bytes);
-    return result;
+    if (!begin_along(&call, &op, x, &dim))
+        return NULL;
+    int64_t size = call.in[0]->axes[dim].size, first = start < 0 ? start + size : start;
+    if (first < 0 || length < 0 || length > size - first)
+        return FAIL_NULL(CT_ERR_INDEX,
+                         "narrow: %" PRId64 " elements from %" PRId64 " do not fit in dim %d of %s", length,
+                         start, dim, SHAPE_TEXT(call.in[0]));
+    return finish_part(&call, (Part){dim, first, 1, length});
+}
+
+ct_tensor ct_select(ct_tensor x, int dim, int64_t index) {
+    static const Op op = TAKING("select");
+    Call call;
+    if (!begin_along(&call, &op, x, &dim))
+        return NULL;
+    int64_t size = call.in[0]->axes[dim].size;
+    if (index < -size || index >= size)
+        return FAIL_NULL(CT_ERR_INDEX, "select: index %" PRId64 " is out of range for dim %d of %s", index,
+                         dim, SHAPE_TEXT(call.in[0]));
+    return finish_part(&call, (Part){dim, index < 0 ? index + size : index, 1, 1, DROPS_DIM});
+}
+
+ct_tensor ct_diagonal(ct_tensor x, int64_t offset, int dim0, int dim1) {
+    static const Op op = TAKING("diagonal");
+    Call call;
+    if (!begin_along(&call, &op, x, &dim0) || !check_dim(op.name, &dim1, call.in[0]->rank))
+        return NULL;
+    if (dim0 == dim1)
+        return FAIL_NULL(CT_ERR_SHAPE, "diagonal: needs two different dims, not dim %d twice", dim0);
+    int64_t rows = call.in[0]->axes[dim0].size, columns = call.in[0]->axes[dim1].size;
+    int64_t row = offset < 0 ? -max64(offset, -rows) : 0, column = offset > 0 ? min64(offset, columns) : 0;
+    return finish_part(&call,
+                       (Part){dim0, row, 1, min64(rows - row, columns - column), IS_DIAGONAL, dim1, column});
+}
+
+static int cut_up(Call *call, int dim, int64_t size, int64_t count, ct_tensor *parts) {
+    int64_t total = call->in[0]->axes[dim].size;
+    for (int64_t i = 0; i < count; i++)
+        if (!(parts[i] = finish_part(call, (Part){dim, i * size, 1, min64(size, total - i * size)})))
+            return -1;
+    return (int)count;
+}
+
+int ct_chunk(ct_tensor x, int chunks, int dim, ct_tensor *parts) {
+    static const Op op = TAKING("chunk");
+    Call call;
+    if (!begin_along(&call, &op, x, &dim))
+        return -1;
+    if (chunks < 1 || !parts) {
+        ct_set_error(CT_ERR_ARGUMENT, "chunk: needs at least one chunk, and room for the parts");
+        return -1;
+    }
+    int64_t total = call.in[0]->axes[dim].size, size = ceil_div(total, chunks);
+    return cut_up(&call, dim, size, total ? ceil_div(total, size) : chunks, parts);
+}
+
+int ct_split(ct_tensor x, int64_t size, int dim, ct_tensor *parts, int room) {
+    static const Op op = TAKING("split");
+    Call call;
+    if (!begin_along(&call, &op, x, &dim))
+        return -1;
+    int64_t count = size > 0 ? max64(call.in[0]->axes[dim].size - 1, 0) / size + 1 : 0;
+    if (size > 0 && parts && count <= room)
+        return cut_up(&call, dim, size, count, parts);
+    ct_set_error(CT_ERR_ARGUMENT, "split: cannot cut dim %d of %s into at most %d parts of size %" PRId64,
+                 dim, SHAPE_TEXT(call.in[0]), parts ? room : 0, size);
+    return -1;
+}
+
+typedef struct {
+    int dim;
+    int64_t size, step;
+} Windows;
+
+/* Windows may overlap, so their gradients are added up by position. */
+static void unfold_backward(Pullback *p) {
+    const Windows *windows = p->args;
+    ct_dims shape = input_shape(p, 0), order = {0};
+    for (int d = 0; d < shape.count; d++) {
+        order.at[order.count++] = d;
+        if (d == windows->dim)
+            order.at[order.count++] = shape.count;
+    }
+    ct_tensor positions =
+        ct_unfold(positions_beside(p->grad, shape.at[windows->dim], CT_I64), 0, windows->size, windows->step);
+    ct_tensor terms = ct_flatten(ct_permute(p->grad, order), windows->dim, windows->dim + 1);
+    send_gradient(p, 0,
+                  ct_index_add(zeros_view(shape, p->grad), windows->dim, ct_flatten(positions, 0, 1), terms));
+}
+
+ct_tensor ct_unfold(ct_tensor x, int dim, int64_t size, int64_t step) {
+    static const Op op = {.name = "unfold", .backward = unfold_backward, .is_view = true};
+    Call call;
+    if (!begin_along(&call, &op, x, &dim) || !check_rank(op.name, call.in[0]->rank + 1))
+        return NULL;
+    Layout layout = layout_of(call.in[0]);
+    Axis along = layout.axes[dim];
+    if (size < 0 || size > along.size || step < 1)
+        return FAIL_NULL(CT_ERR_SHAPE,
+                         "unfold: windows of size %" PRId64 " and step %" PRId64 " do not fit dim %d of %s",
+                         size, step, dim, SHAPE_TEXT(call.in[0]));
+    layout.axes[dim] = (Axis){(along.size - size) / step + 1, along.stride * min64(step, along.size)};
+    layout_insert(&layout, layout.rank, (Axis){size, along.stride});
+    Windows windows = {dim, size, step};
+    CALL_ARGS(&call, windows);
+    return call_finish_view(&call, &layout, 0);
 }

@@ -42,6 +42,23 @@ ct_tensor ct_reshape(ct_tensor x, ct_dims shape) {
     return ct_escape(ct_reshape(ct_contiguous(x), shape));
 }
 
+ct_tensor ct_flatten(ct_tensor x, int first_dim, int last_dim) {
+    const Tensor *t = resolve("flatten", x);
+    if (!t || !check_dim("flatten", &first_dim, t->rank) || !check_dim("flatten", &last_dim, t->rank))
+        return NULL;
+    if (first_dim > last_dim)
+        return FAIL_NULL(CT_ERR_SHAPE, "flatten: the first dim, %d, comes after the last, %d", first_dim,
+                         last_dim);
+    ct_dims shape = {0};
+    for (int d = 0; d < t->rank || d == 0; d++) {
+        if (d > first_dim && d <= last_dim)
+            shape.at[shape.count - 1] *= t->axes[d].size;
+        else
+            shape.at[shape.count++] = axis_of(t, d).size;
+    }
+    return ct_reshape(x, shape);
+}
+
 ct_tensor ct_squeeze(ct_tensor x, int dim) {
     static const Op op = RESHAPING("squeeze");
     Call call;

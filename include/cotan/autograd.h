@@ -4,6 +4,7 @@
 #define COTAN_AUTOGRAD_H
 
 #include <cotan/types.h>
+#include <stdio.h>
 
 CT_BEGIN_API
 
@@ -25,6 +26,11 @@ CT_MUST_USE ct_status ct_vjp(ct_tensor output, ct_tensor cotangent, const ct_ten
 
 bool ct_set_grad_enabled(
     bool enabled); /* this thread, until the scope closes; returns the previous setting */
+
+/* Writes the tape behind output as a Graphviz graph. The node of named[i] is labelled names[i]; count may be
+ * 0. */
+ct_status ct_write_dot(FILE *out, ct_tensor output, const ct_tensor *named, const char *const *names,
+                       int count);
 
 CT_END_API
 

@@ -9,6 +9,12 @@ CT_BEGIN_API
 /* Row-major, converted to dtype. count must be the number of elements. */
 CT_MUST_USE ct_status ct_read(ct_tensor t, void *out, int64_t count, ct_dtype dtype);
 double ct_item(ct_tensor t); /* the only element; NaN on failure */
+/* The only element, exactly. A fraction, or a value beyond i64, is CT_ERR_ARITHMETIC. */
+CT_MUST_USE ct_status ct_item_int(ct_tensor t, int64_t *out);
+
+/* The first element of a CPU tensor; ct_strides leads to the others. It is valid while t is. The tape does
+ * not notice writes through it. */
+void *ct_data(ct_tensor t);
 
 /* Writes in place, with broadcasting and casting. With gradients enabled it refuses tracked tensors, unless
  * the destination is a variable. A backward that needs the old values then fails. */

@@ -1,13 +1,17 @@
-/* cotan: a reverse-mode autodiff tensor engine. This header includes all the others. */
+/* cotan: a reverse-mode autodiff tensor engine. This header includes the whole API. */
 #ifndef COTAN_H
 #define COTAN_H
 
+#include <cotan/archive.h>
 #include <cotan/autograd.h>
 #include <cotan/batches.h>
+#include <cotan/compare.h>
 #include <cotan/copy.h>
 #include <cotan/create.h>
 #include <cotan/device.h>
+#include <cotan/dlpack.h>
 #include <cotan/error.h>
+#include <cotan/gradcheck.h>
 #include <cotan/index.h>
 #include <cotan/io.h>
 #include <cotan/loss.h>

@@ -23,6 +23,20 @@ ct_tensor ct_ones_like(ct_tensor t);
 ct_tensor ct_full_like(ct_tensor t, ct_tensor value);
 
 ct_tensor ct_arange(int64_t start, int64_t stop, int64_t step, ct_dtype dtype); /* stop is left out */
+ct_tensor ct_linspace(double first, double last, int64_t count, ct_dtype dtype);
+ct_tensor ct_eye(int64_t rows, int64_t columns, ct_dtype dtype);
+
+typedef struct {
+    const int64_t *strides; /* in elements, one for each dim; NULL, for row-major */
+    void (*release)(
+        void *context); /* NULL; called, on any thread, when the last view of the memory is freed */
+    void *context;
+} ct_wrap_options;
+ct_wrap_options ct_wrap_defaults(void);
+
+/* A CPU tensor over the program's own memory, without a copy. data is aligned to the dtype's size, and
+ * outlives every view and tape that uses it. After a failure, release is not called. */
+ct_tensor ct_wrap(void *data, ct_dims shape, ct_dtype dtype, ct_wrap_options options);
 
 CT_END_API
 

@@ -16,6 +16,10 @@ ct_tensor ct_matmul_as(ct_tensor a, ct_tensor b, ct_dtype result);
 /* x times the transpose of weight, plus bias. x is [..., in], weight [out, in], bias [out] or CT_NONE. */
 ct_tensor ct_linear(ct_tensor x, ct_tensor weight, ct_tensor bias);
 
+/* NumPy's notation, such as "bij,bjk->bik", with "..." and an implicit output. It takes up to 32 operands,
+ * and contracts the pair with the smallest result first. Dtypes follow from ct_sum and ct_matmul. */
+ct_tensor ct_einsum(const char *equation, const ct_tensor *operands, int count);
+
 CT_END_API
 
 #endif

@@ -28,6 +28,15 @@ ct_tensor ct_any_dims(ct_tensor x, ct_dims dims, bool keepdim);
 ct_tensor ct_all(ct_tensor x);
 ct_tensor ct_all_dims(ct_tensor x, ct_dims dims, bool keepdim);
 
+/* The divisor is the number of elements less correction, which is 1 in the short forms. Integers give f64. */
+ct_tensor ct_var(ct_tensor x);
+ct_tensor ct_var_dims(ct_tensor x, ct_dims dims, double correction, bool keepdim);
+ct_tensor ct_std(ct_tensor x);
+ct_tensor ct_std_dims(ct_tensor x, ct_dims dims, double correction, bool keepdim);
+/* The vector p-norm; p may be 0 or infinite. Where a norm or a deviation is 0, so is its gradient. */
+ct_tensor ct_norm(ct_tensor x, double p);
+ct_tensor ct_norm_dims(ct_tensor x, double p, ct_dims dims, bool keepdim);
+
 /* These do not overflow on large values. Integers give f32. */
 ct_tensor ct_logsumexp(ct_tensor x);
 ct_tensor ct_logsumexp_dims(ct_tensor x, ct_dims dims, bool keepdim);

@@ -31,34 +31,59 @@ static void draw_words(const RandomArgs *args, void *words, int64_t word_size, i
                   ceil_div(count * word_size, BLOCK_BYTES));
 }
 
-static void draw_task(void *job, int64_t task, void *scratch) {
+/* Scales 64 random bits to [0, range). The bias is below range / 2^64. */
+static uint64_t scaled(uint64_t word, uint64_t range) {
+    return (uint64_t)((__uint128_t)word * range >> 64);
+}
+
+/* A wide range needs 128 bits for each value to be unbiased, so an integer takes a whole block. */
+static void draw_integers(const RandomArgs *args, uint64_t *values, int64_t first, int64_t count) {
+    alignas(64) uint64_t words[RANDOM_CHUNK][2];
+    draw_words(args, words, BLOCK_BYTES, first, count);
+    for (int64_t i = 0; i < count; i++)
+        values[i] =
+            args->low +
+            (uint64_t)(((__uint128_t)words[i][0] * args->range + scaled(words[i][1], args->range)) >> 64);
+}
+
+static void draw_floats(const RandomArgs *args, void *values, ct_dtype dtype, int64_t first, int64_t count) {
     static const int mantissa_bits[DTYPE_COUNT] = {
         [CT_BF16] = 8, [CT_F16] = 11, [CT_F32] = 24, [CT_F64] = 53};
+    const RandomLoops *loops = loops_for(compute_dtype(dtype))->random;
+    alignas(64) uint64_t words[RANDOM_CHUNK];
+    count = round_up(count, RANDOM_PADDING);
+    draw_words(args, words, dtype_size(compute_dtype(dtype)), first, count);
+    if (args->draw == DRAW_NORMAL)
+        loops->normal(values, words, count);
+    else
+        loops->uniform(values, words, count, mantissa_bits[dtype]);
+}
+
+static void draw_task(void *job, int64_t task, void *scratch) {
     const Launch *launch = job;
     const RandomArgs *args = launch->args;
     const Tensor *out = launch->out;
-    ct_dtype compute = compute_dtype(out->dtype);
-    alignas(64) uint64_t words[RANDOM_CHUNK], values[RANDOM_CHUNK];
+    alignas(64) uint64_t values[RANDOM_CHUNK];
     int64_t end = min64(out->numel, (task + 1) * DRAWS_PER_TASK);
     for (int64_t first = task * DRAWS_PER_TASK; first < end; first += RANDOM_CHUNK) {
-        int64_t count = min64(RANDOM_CHUNK, end - first), padded = round_up(count, RANDOM_PADDING);
-        draw_words(args, words, dtype_size(compute), first, padded);
-        if (args->draw == DRAW_NORMAL)
-            loops_for(compute)->random->normal(values, words, padded);
+        int64_t count = min64(RANDOM_CHUNK, end - first);
+        if (args->draw == DRAW_INTEGER)
+            draw_integers(args, values, first, count);
         else
-            loops_for(compute)->random->uniform(values, words, padded, mantissa_bits[out->dtype]);
+            draw_floats(args, values, out->dtype, first, count);
         copy_block(matrix_moved(dense_matrix(data_of(out), out->dtype, 0), first),
-                   dense_matrix(values, compute, 0), 1, count);
+                   dense_matrix(values, args->draw == DRAW_INTEGER ? CT_I64 : compute_dtype(out->dtype), 0),
+                   1, count);
     }
 }
 
-/* Fisher and Yates's shuffle, inside out. Scaling 64 random bits has a bias below count / 2^64. */
+/* Fisher and Yates's shuffle, inside out. */
 static void permute(const RandomArgs *args, int64_t *out, int64_t count) {
     alignas(64) uint64_t words[RANDOM_CHUNK];
     for (int64_t i = 0; i < count; i++) {
         if (i % RANDOM_CHUNK == 0)
             draw_words(args, words, sizeof *words, i, min64(RANDOM_CHUNK, count - i));
-        int64_t place = (int64_t)((__uint128_t)words[i % RANDOM_CHUNK] * (uint64_t)(i + 1) >> 64);
+        int64_t place = (int64_t)scaled(words[i % RANDOM_CHUNK], (uint64_t)i + 1);
         out[i] = i;
         out[i] = out[place];
         out[place] = i;

@@ -17,6 +17,7 @@ typedef struct {
     int64_t count;
     const int64_t *strides; /* of the three operands along the run */
     int64_t position_stride;
+    ct_dtype dtype;
 } Run;
 
 typedef struct {
@@ -49,19 +50,21 @@ ct_status cpu_check_index(const char *op, Tensor *index, int64_t size) {
 
 #define INLINE static inline __attribute__((always_inline))
 
-INLINE void gather_run(const Run *run, int64_t size) {
-    char *restrict to = run->listed;
-    const char *from = run->indexed;
+INLINE void copy_run(const Run *run, int64_t size, bool gathers) {
+    char *listed = run->listed, *indexed = run->indexed;
     const int64_t *index = run->index, count = run->count, position_stride = run->position_stride * size;
-    int64_t to_stride = run->strides[LISTED] * size, from_stride = run->strides[INDEXED] * size;
+    int64_t listed_stride = run->strides[LISTED] * size, indexed_stride = run->strides[INDEXED] * size;
     int64_t index_stride = run->strides[INDEX];
-    if (index_stride == 0 && to_stride == size && from_stride == size) {
-        memcpy(to, from + *index * position_stride, (size_t)(count * size));
+    if (index_stride == 0 && listed_stride == size && indexed_stride == size) {
+        indexed += *index * position_stride;
+        memcpy(gathers ? listed : indexed, gathers ? indexed : listed, (size_t)(count * size));
         return;
     }
-    for (int64_t i = 0; i < count; i++)
-        memcpy(to + i * to_stride, from + i * from_stride + index[i * index_stride] * position_stride,
-               (size_t)size);
+    for (int64_t i = 0; i < count; i++) {
+        char *here = listed + i * listed_stride,
+             *there = indexed + i * indexed_stride + index[i * index_stride] * position_stride;
+        memcpy(gathers ? here : there, gathers ? there : here, (size_t)size);
+    }
 }
 
 INLINE void add_element(char *to, const char *from, int64_t to_index, int64_t from_index, ct_dtype dtype) {
@@ -89,17 +92,30 @@ INLINE void scatter_add_run(const Run *run, ct_dtype dtype) {
                     dtype);
 }
 
-#define SPECIALISE(function, constant)                  \
-    static void function##_##constant(const Run *run) { \
-        function(run, constant);                        \
+INLINE void copy_run_of_any_size(const Run *run, bool gathers) {
+    switch (dtype_size(run->dtype)) {
+    case 1: copy_run(run, 1, gathers); break;
+    case 2: copy_run(run, 2, gathers); break;
+    case 4: copy_run(run, 4, gathers); break;
+    default: copy_run(run, 8, gathers); break;
     }
-SPECIALISE(gather_run, 1)
-SPECIALISE(gather_run, 2)
-SPECIALISE(gather_run, 4)
-SPECIALISE(gather_run, 8)
-SPECIALISE(scatter_add_run, CT_F32)
-SPECIALISE(scatter_add_run, CT_F64)
-SPECIALISE(scatter_add_run, CT_I64)
+}
+
+static void gather(const Run *run) {
+    copy_run_of_any_size(run, true);
+}
+
+static void scatter(const Run *run) {
+    copy_run_of_any_size(run, false);
+}
+
+static void scatter_add(const Run *run) {
+    switch (run->dtype) {
+    case CT_F32: scatter_add_run(run, CT_F32); break;
+    case CT_F64: scatter_add_run(run, CT_F64); break;
+    default: scatter_add_run(run, CT_U64); break;
+    }
+}
 
 static void index_task(void *opaque, int64_t task, void *scratch) {
     const Job *job = opaque;
@@ -134,7 +150,7 @@ static ct_status pair_up(const Launch *launch, Tensor *listed, Tensor *indexed, 
     Job job = {
         .run = run,
         .origin = {data_of(listed), data_of(indexed), (const int64_t *)data_of(index),
-                   .position_stride = axis_of(indexed, dim).stride},
+                   .position_stride = axis_of(indexed, dim).stride, .dtype = listed->dtype},
         .element_size = dtype_size(listed->dtype),
         .along = {axis_of(index, dim).size, {axis_of(listed, dim).stride, axis_of(index, dim).stride, 0}},
     };
@@ -157,15 +173,10 @@ static ct_status pair_up(const Launch *launch, Tensor *listed, Tensor *indexed, 
 }
 
 ct_status cpu_gather(const Launch *launch) {
-    static void (*const by_size[])(const Run *) = {
-        [1] = gather_run_1, [2] = gather_run_2, [4] = gather_run_4, [8] = gather_run_8};
-    return pair_up(launch, launch->out, launch->in[0], by_size[dtype_size(launch->out->dtype)]);
+    return pair_up(launch, launch->out, launch->in[0], gather);
 }
 
 ct_status cpu_scatter(const Launch *launch) {
-    static void (*const by_dtype[])(const Run *) = {[CT_F32] = scatter_add_run_CT_F32,
-                                                    [CT_F64] = scatter_add_run_CT_F64,
-                                                    [CT_I64] = scatter_add_run_CT_I64,
-                                                    [CT_U64] = scatter_add_run_CT_I64};
-    return pair_up(launch, launch->in[0], launch->out, by_dtype[launch->out->dtype]);
+    return pair_up(launch, launch->in[0], launch->out,
+                   ((const IndexArgs *)launch->args)->overwrites ? scatter : scatter_add);
 }

@@ -39,13 +39,13 @@ typedef struct {
 } Carry;
 
 /* Up to PANEL_LINES contiguous lines, or the same stretch of each. */
-enum { PANEL_LINES = 256 };
+enum { PANEL_LINES = 256, SORT_BYTES_PER_ELEMENT = 32 };
 typedef struct {
-    int64_t lines, length;
+    int64_t lines, length, out_length;
     int64_t start; /* the position of the stretch in its line */
     void *out;
     const void *in[3];
-    void *spare; /* as large as the lines */
+    void *spare; /* as large as the lines, or SORT_BYTES_PER_ELEMENT for each element of one */
     Carry *carry;
 } Panel;
 typedef void LineLoop(const Panel *panel);
@@ -92,7 +92,7 @@ typedef void PhiloxLoop(uint32_t *words, uint64_t seed, uint64_t first_block, in
 typedef struct {
     const PointwiseLoops *pointwise;
     const FoldLoops *fold;
-    const LineLoops *scans;
+    const LineLoops *scans, *orders;
     /* Floats only. */
     const LineLoops *softmaxes;
     const GemmLoops *gemm;

@@ -4,6 +4,7 @@ const TypedLoops PER_TYPE(loops) = {
     .pointwise = &PER_TYPE(pointwise),
     .fold = &PER_TYPE(fold),
     .scans = &PER_TYPE(scans),
+    .orders = &PER_TYPE(orders),
 #if !INTEGER_VALUES
     .softmaxes = &PER_TYPE(softmaxes),
     .gemm = &PER_TYPE(gemm),

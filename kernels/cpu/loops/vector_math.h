@@ -7,6 +7,8 @@
 
 #include "kernels/cpu/loops/exponential.h"
 
+#include <math.h>
+
 /* Names in the vector function ABI, which glibc's libmvec and SLEEF both follow. */
 #if defined(__aarch64__)
 #define ABI_ISA "n"
@@ -52,20 +54,67 @@
         return load(lanes);                    \
     }
 
-FROM_LIBRARY(cos)
-FROM_LIBRARY(log)
-FROM_LIBRARY(log1p)
-FROM_LIBRARY(sin)
-FROM_LIBRARY_2(pow)
-BY_LANE(sqrt)
+/* clang-format off */
+FROM_LIBRARY(acos) FROM_LIBRARY(asin) FROM_LIBRARY(atan) FROM_LIBRARY(cos) FROM_LIBRARY(cosh)
+FROM_LIBRARY(erf) FROM_LIBRARY(erfc) FROM_LIBRARY(exp2) FROM_LIBRARY(log) FROM_LIBRARY(log10)
+FROM_LIBRARY(log1p) FROM_LIBRARY(log2) FROM_LIBRARY(sin) FROM_LIBRARY(sinh) FROM_LIBRARY(tan)
+FROM_LIBRARY_2(atan2) FROM_LIBRARY_2(pow)
+BY_LANE(ceil) BY_LANE(floor) BY_LANE(rint) BY_LANE(sqrt) BY_LANE(trunc)
+    /* clang-format on */
 
-#define cos(x) vector_cos(x)
-#define exp(x) vector_exp(x)
-#define log(x) vector_log(x)
-#define log1p(x) vector_log1p(x)
-#define pow(x, y) vector_pow(x, y)
-#define sin(x) vector_sin(x)
-#define sqrt(x) vector_sqrt(x)
-#define tanh(x) vector_tanh(x)
+    INLINE Value vector_abs(Value x) {
+    return (Value)((Mask)x & ~(Mask)constant(K(-0.0)));
+}
+
+/* Plain lgamma writes to a global variable. */
+static inline Value vector_lgamma(Value x) {
+    for (int lane = 0, sign; lane < LANES; lane++)
+        x[lane] = _Generic(x[0], float : lgammaf_r, double : lgamma_r)(x[lane], &sign);
+    return x;
+}
+
+static inline Value vector_fmod(Value a, Value b) {
+#if defined(__FMA__) || defined(__aarch64__)
+    /* While the quotient is exact to within one, a fused multiply-add leaves the remainder exact. */
+    Value top = vector_abs(a), bottom = vector_abs(b), whole = vector_trunc(top / bottom), rest = top;
+    if (!any(~((whole < K(1LL << FRACTION_BITS)) & (bottom < SCALAR(inf)())))) {
+        for (int lane = 0; lane < LANES; lane++)
+            rest[lane] = SCALAR(fma)(-whole[lane], bottom[lane], top[lane]);
+        return (Value)((Mask)where(rest < 0, rest + bottom, rest) | ((Mask)a ^ (Mask)top));
+    }
+#endif
+    for (int lane = 0; lane < LANES; lane++)
+        a[lane] = SCALAR(fmod)(a[lane], b[lane]);
+    return a;
+}
+
+#define abs(...) vector_abs(__VA_ARGS__)
+#define acos(...) vector_acos(__VA_ARGS__)
+#define asin(...) vector_asin(__VA_ARGS__)
+#define atan(...) vector_atan(__VA_ARGS__)
+#define atan2(...) vector_atan2(__VA_ARGS__)
+#define ceil(...) vector_ceil(__VA_ARGS__)
+#define cos(...) vector_cos(__VA_ARGS__)
+#define cosh(...) vector_cosh(__VA_ARGS__)
+#define erf(...) vector_erf(__VA_ARGS__)
+#define erfc(...) vector_erfc(__VA_ARGS__)
+#define exp(...) vector_exp(__VA_ARGS__)
+#define exp2(...) vector_exp2(__VA_ARGS__)
+#define expm1(...) vector_expm1(__VA_ARGS__)
+#define floor(...) vector_floor(__VA_ARGS__)
+#define fmod(...) vector_fmod(__VA_ARGS__)
+#define lgamma(...) vector_lgamma(__VA_ARGS__)
+#define log(...) vector_log(__VA_ARGS__)
+#define log10(...) vector_log10(__VA_ARGS__)
+#define log1p(...) vector_log1p(__VA_ARGS__)
+#define log2(...) vector_log2(__VA_ARGS__)
+#define pow(...) vector_pow(__VA_ARGS__)
+#define rint(...) vector_rint(__VA_ARGS__)
+#define sin(...) vector_sin(__VA_ARGS__)
+#define sinh(...) vector_sinh(__VA_ARGS__)
+#define sqrt(...) vector_sqrt(__VA_ARGS__)
+#define tan(...) vector_tan(__VA_ARGS__)
+#define tanh(...) vector_tanh(__VA_ARGS__)
+#define trunc(...) vector_trunc(__VA_ARGS__)
 
 #endif

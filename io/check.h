@@ -1,4 +1,4 @@
-/* Argument and allocation checks for the objects in this folder. */
+/* Argument and allocation checks for the code that stands on the public API. */
 #pragma once
 
 #include <cotan/cotan.h>

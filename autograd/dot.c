@@ -1,0 +1,76 @@
+/* The tape as a Graphviz graph. */
+#include "autograd/walk.h"
+#include "tensor/slab.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* Inside a quoted label, Graphviz gives meaning to quotes, backslashes and HTML entities. */
+static void write_escaped(FILE *out, const char *text) {
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\')
+            fprintf(out, "\\%c", *text);
+        else if (*text == '&')
+            fputs("&amp;", out);
+        else
+            fputc((unsigned char)*text < ' ' ? ' ' : *text, out);
+    }
+}
+
+static ct_status write_graph(FILE *out, const Walk *walk, const char *const *names,
+                             const uint32_t *named_steps, int count) {
+    fputs("digraph tape {\n", out);
+    for (uint32_t index = 0; index < walk->steps.count; index++) {
+        const Step *step = step_at(walk, index);
+        const Node *node = step->node;
+        Layout layout = node_layout(node);
+        fprintf(out, "  n%u [shape=%s, label=\"", index, node->op ? "box" : "ellipse");
+        for (int i = 0; step->is_target && i < count; i++) {
+            if (named_steps[i] == index) {
+                write_escaped(out, names[i]);
+                fputs("\\n", out);
+            }
+        }
+        fprintf(out, "%s\\n%s %s\"];\n", node->op ? node->op->name : "variable", ct_dtype_name(node->dtype),
+                DIMS_TEXT(layout_shape(&layout)));
+        const uint32_t *inputs = (const uint32_t *)walk->input_steps.items;
+        for (uint32_t i = step->first_input; i < step->first_input + (uint32_t)node->count; i++)
+            if (inputs[i] != NO_STEP)
+                fprintf(out, "  n%u -> n%u;\n", inputs[i], index);
+    }
+    if (fputs("}\n", out) == EOF || fflush(out) || ferror(out))
+        return FAIL(CT_ERR_IO, "write_dot: cannot write: %s", strerror(errno));
+    return CT_OK;
+}
+
+static bool find_nodes(const ct_tensor *named, const char *const *names, int count, Node **nodes) {
+    for (int i = 0; i < count; i++) {
+        const Tensor *t = names[i] ? resolve("write_dot", named[i])
+                                   : FAIL_NULL(CT_ERR_ARGUMENT, "write_dot: name %d is NULL", i);
+        if (!t)
+            return false;
+        nodes[i] = t->node;
+    }
+    return true;
+}
+
+ct_status ct_write_dot(FILE *out, ct_tensor output, const ct_tensor *named, const char *const *names,
+                       int count) {
+    const Tensor *root = resolve_tracked("write_dot", "output", output);
+    if (!root)
+        return ct_error_code();
+    if (!out || count < 0 || (count > 0 && (!named || !names)))
+        return FAIL(CT_ERR_ARGUMENT, "write_dot: the stream or the names are NULL");
+    size_t bytes = (size_t)(count + 1) * (sizeof(Node *) + sizeof(uint32_t));
+    Node **nodes = slab_take(bytes);
+    if (!nodes)
+        return ct_error_code();
+    uint32_t *steps = (uint32_t *)(nodes + count);
+    Walk walk = {.name = "write_dot"};
+    bool listed =
+        find_nodes(named, names, count, nodes) && walk_all(&walk, root->node, nodes, count, steps) == CT_OK;
+    ct_status status = listed ? write_graph(out, &walk, names, steps, count) : ct_error_code();
+    walk_free(&walk);
+    slab_give(nodes, bytes);
+    return status;
+}

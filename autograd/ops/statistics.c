@@ -1,0 +1,96 @@
+/* Variance and norms, made of other ops. Half types are widened first, so that they round once. */
+#include "autograd/ops/ops.h"
+
+#include <math.h>
+
+typedef struct {
+    ct_tensor values; /* in the compute dtype; NULL after a failure */
+    ct_dims dims;
+    int64_t terms;
+    ct_dtype result;
+} Sample;
+
+/* dims is NULL for all. */
+static Sample sample_of(const char *op, ct_tensor x, const ct_dims *dims) {
+    const Tensor *t = resolve(op, x);
+    unsigned mask = ~0U;
+    if (!t || (dims && !check_dims(op, *dims, t->rank, &mask)))
+        return (Sample){0};
+    Sample sample = {.terms = 1, .result = mean_dtype(t->dtype)};
+    for (int d = 0; d < t->rank; d++)
+        if (mask >> d & 1)
+            sample.dims.at[sample.dims.count++] = d, sample.terms *= t->axes[d].size;
+    sample.values = ct_cast(x, compute_dtype(sample.result));
+    return sample;
+}
+
+static ct_tensor norm_root(ct_tensor x) {
+    return pointwise(ROW_norm_root, &x);
+}
+
+static ct_tensor spread(const char *op, ct_tensor x, const ct_dims *dims, double correction, bool keepdim,
+                        bool root) {
+    CT_SCOPED;
+    Sample sample = sample_of(op, x, dims);
+    /* Measuring from the first element makes the spread of equal values exactly zero. */
+    ct_tensor origin = ct_detach(sample.values);
+    for (int i = 0; i < sample.dims.count; i++)
+        origin = ct_slice(origin, (int)sample.dims.at[i], 0, 1, 1);
+    ct_tensor offsets = ct_sub(sample.values, origin);
+    ct_tensor deviations = ct_sub(offsets, ct_mean_dims(offsets, sample.dims, true));
+    ct_tensor variance = ct_div(ct_sum_dims(ct_square(deviations), sample.dims, keepdim),
+                                ct_float(fmax(0, (double)sample.terms - correction)));
+    return ct_escape(ct_cast(root ? norm_root(variance) : variance, sample.result));
+}
+
+ct_tensor ct_var(ct_tensor x) {
+    return spread("var", x, NULL, 1, false, false);
+}
+
+ct_tensor ct_var_dims(ct_tensor x, ct_dims dims, double correction, bool keepdim) {
+    return spread("var", x, &dims, correction, keepdim, false);
+}
+
+ct_tensor ct_std(ct_tensor x) {
+    return spread("std", x, NULL, 1, false, true);
+}
+
+ct_tensor ct_std_dims(ct_tensor x, ct_dims dims, double correction, bool keepdim) {
+    return spread("std", x, &dims, correction, keepdim, true);
+}
+
+/* x^p, with a zero gradient where x is zero. */
+static ct_tensor power_of_magnitude(ct_tensor x, double p) {
+    ct_tensor zero = ct_eq(x, ct_int(0));
+    return ct_where(zero, ct_float(pow(0, p)), ct_pow(ct_where(zero, ct_int(1), x), ct_float(p)));
+}
+
+static ct_tensor p_norm(const Sample *sample, double p, bool keepdim) {
+    if (p == 2)
+        return norm_root(ct_sum_dims(ct_square(sample->values), sample->dims, keepdim));
+    ct_tensor magnitudes = ct_abs(sample->values);
+    if (isinf(p))
+        return (p > 0 ? ct_max_dims : ct_min_dims)(magnitudes, sample->dims, keepdim);
+    if (p == 0)
+        return ct_sum_dims(ct_where(ct_isnan(magnitudes), ct_int(1), ct_sign(magnitudes)), sample->dims,
+                           keepdim);
+    if (p == 1)
+        return ct_sum_dims(magnitudes, sample->dims, keepdim);
+    return power_of_magnitude(ct_sum_dims(power_of_magnitude(magnitudes, p), sample->dims, keepdim), 1 / p);
+}
+
+static ct_tensor norm(ct_tensor x, double p, const ct_dims *dims, bool keepdim) {
+    if (isnan(p))
+        return FAIL_NULL(CT_ERR_ARGUMENT, "norm: p is NaN");
+    CT_SCOPED;
+    Sample sample = sample_of("norm", x, dims);
+    return ct_escape(ct_cast(p_norm(&sample, p, keepdim), sample.result));
+}
+
+ct_tensor ct_norm(ct_tensor x, double p) {
+    return norm(x, p, NULL, false);
+}
+
+ct_tensor ct_norm_dims(ct_tensor x, double p, ct_dims dims, bool keepdim) {
+    return norm(x, p, &dims, keepdim);
+}

@@ -1,0 +1,108 @@
+/* Stable sorting and searching along lines. */
+#include "kernels/cpu/loops/vector.h"
+
+#ifdef ELEMENT_F32
+typedef uint32_t Key;
+#else
+typedef uint64_t Key;
+#endif
+
+typedef struct {
+    Key key;
+    int64_t position;
+} Entry;
+_Static_assert(2 * sizeof(Entry) <= SORT_BYTES_PER_ELEMENT, "the spare holds two arrays of entries");
+
+enum { DIGITS = 256, INSERTION_MOST = 32 };
+
+/* A number that rises as x does, with -0 equal to 0 and NaN above all. */
+INLINE Key key_of(Element x) {
+    const Key top = (Key)1 << (8 * sizeof(Key) - 1);
+    Key bits;
+    memcpy(&bits, &x, sizeof bits);
+    if (INTEGER_VALUES)
+        return (Element)-1 > 0 ? bits : bits ^ top;
+    return is_nan(x) ? ~(Key)0 : bits & top ? -bits : bits | top;
+}
+
+static void insertion_sort(Entry *entries, int64_t count) {
+    for (int64_t i = 1; i < count; i++) {
+        Entry moving = entries[i];
+        int64_t place = i;
+        for (; place > 0 && entries[place - 1].key > moving.key; place--)
+            entries[place] = entries[place - 1];
+        entries[place] = moving;
+    }
+}
+
+/* A radix sort from the top, on the highest eight bits that tell the keys apart. */
+static void sort_entries(Entry *entries, Entry *spare, int64_t count) {
+    if (count <= INSERTION_MOST) {
+        insertion_sort(entries, count);
+        return;
+    }
+    Key least = entries[0].key, most = least;
+    for (int64_t i = 1; i < count; i++) {
+        least = entries[i].key < least ? entries[i].key : least;
+        most = entries[i].key > most ? entries[i].key : most;
+    }
+    if (least == most)
+        return;
+    int shift = (int)max64(0, 56 - __builtin_clzll(most - least));
+    int64_t ends[DIGITS + 1] = {0};
+    for (int64_t i = 0; i < count; i++)
+        ends[((entries[i].key - least) >> shift) + 1]++;
+    for (int digit = 1; digit < DIGITS; digit++)
+        ends[digit] += ends[digit - 1];
+    for (int64_t i = 0; i < count; i++)
+        spare[ends[(entries[i].key - least) >> shift]++] = entries[i];
+    memcpy(entries, spare, (size_t)count * sizeof *entries);
+    for (int64_t digit = 0, first = 0; shift > 0 && digit < DIGITS; first = ends[digit++])
+        if (ends[digit] - first > 1)
+            sort_entries(entries + first, spare, ends[digit] - first);
+}
+
+/* When only the first few are wanted, candidates collect in a short list. Sorting it whenever it fills gives
+ * a bar that most later elements fail. */
+INLINE void first_in_order(const Panel *panel, Key flip) {
+    const int64_t length = panel->length, wanted = panel->out_length, room = min64(length, 2 * wanted + 8);
+    Entry *entries = panel->spare, *spare = entries + length;
+    for (int64_t line = 0; line < panel->lines; line++) {
+        const Element *x = (const Element *)panel->in[0] + line * length;
+        int64_t count = 0, i = 0;
+        for (; i < room; i++)
+            entries[count++] = (Entry){key_of(x[i]) ^ flip, i};
+        sort_entries(entries, spare, count);
+        while (i < length) {
+            Key bar = entries[wanted - 1].key;
+            for (count = wanted; i < length && count < room; i++)
+                if ((key_of(x[i]) ^ flip) < bar)
+                    entries[count++] = (Entry){key_of(x[i]) ^ flip, i};
+            sort_entries(entries, spare, count);
+        }
+        for (i = 0; i < wanted; i++)
+            ((int64_t *)panel->out)[line * wanted + i] = entries[i].position;
+    }
+}
+
+static void argsort(const Panel *panel) {
+    first_in_order(panel, 0);
+}
+
+static void argsort_descending(const Panel *panel) {
+    first_in_order(panel, ~(Key)0);
+}
+
+static void search(const Panel *panel) {
+    for (int64_t i = 0; i < panel->lines * panel->out_length; i++) {
+        const Element *sorted = (const Element *)panel->in[0] + i / panel->out_length * panel->length;
+        Element wanted = ((const Element *)panel->in[1])[i];
+        int64_t first = 0;
+        for (int64_t span = panel->length; span > 1; span -= span / 2)
+            first += sorted[first + span / 2 - 1] <= wanted ? span / 2 : 0;
+        ((int64_t *)panel->out)[i] = first + (sorted[first] <= wanted);
+    }
+}
+
+const LineLoops PER_TYPE(orders) = {
+    [LINE_ARGSORT] = argsort, [LINE_ARGSORT_DESCENDING] = argsort_descending, [LINE_SEARCH] = search};
