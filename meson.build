@@ -25,7 +25,11 @@ cc.has_header('Random123/philox.h', required: true)
 system_libraries = [vector_math, libm, threads, zlib, jansson]
 
 sources = []
-library_arguments = strict_warnings
+# Most copies here are of a few dims, where GCC's string instructions and library calls cost more than the copy.
+short_copies = cc.get_supported_arguments('-fno-tree-loop-distribute-patterns',
+  '-mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign',
+  '-mmemcpy-strategy=vector_loop:512:noalign,libcall:-1:noalign')
+library_arguments = strict_warnings + short_copies
 loop_libraries = []
 subdir('tensor')
 subdir('kernels')

@@ -22,6 +22,7 @@ struct Op {
     void (*backward)(Pullback *p); /* NULL if the op has no rule */
     unsigned saves[FEW_INPUTS];    /* what the gradient by each input needs */
     bool takes_weak;               /* otherwise weak scalars become ordinary tensors first */
+    bool on_scalars;               /* a pointwise op on f32 or f64 scalars in host memory */
     bool is_view;                  /* it saves nothing, so its node outlasts a backward */
 };
 

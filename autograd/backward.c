@@ -2,21 +2,34 @@
 #include "autograd/ops/ops.h"
 #include "autograd/walk.h"
 #include "tensor/lock.h"
-#include "tensor/slab.h"
+#include "tensor/scalar.h"
 
-static bool run_rule(Walk *walk, const Step *step) {
+/* Turns what came from rules on scalars into a part of the gradient tensor. */
+static bool absorb_scalar(Step *step) {
+    if (!step->has_scalar)
+        return true;
+    double total = step->scalar + (step->gradient ? scalar_value(step->gradient) : -0.0);
+    tensor_release(step->gradient);
+    step->gradient = scalar_of(step->node->backend, step->node->dtype, total);
+    return step->gradient != NULL;
+}
+
+static bool run_rule(Walk *walk, Step *step) {
     Node *node = step->node;
-    if (!node->op->backward)
-        return FAIL_FALSE(CT_ERR_AUTOGRAD, "%s: %s has no gradient", walk->name, node->op->name);
-    CT_SCOPED;
-    Pullback p = {.grad = handle_to(step->gradient),
-                  .args = node_args(node),
+    Pullback p = {.args = node_args(node),
                   .count = node->count,
                   .recording = !this_thread.no_grad,
                   .walk = walk,
                   .node = node,
                   .input_steps = (const uint32_t *)walk->input_steps.items + step->first_input};
-    if (!p.grad)
+    if (node->op->on_scalars && !p.recording && !step->is_target) {
+        pull_back_scalars(&p, step->gradient ? scalar_value(step->gradient) + step->scalar : step->scalar);
+        return !p.failed;
+    }
+    if (!node->op->backward)
+        return FAIL_FALSE(CT_ERR_AUTOGRAD, "%s: %s has no gradient", walk->name, node->op->name);
+    CT_SCOPED;
+    if (!absorb_scalar(step) || !(p.grad = handle_to(step->gradient)))
         return false;
     node->op->backward(&p);
     return !p.failed;
@@ -29,7 +42,8 @@ static ct_status propagate(Walk *walk, Tensor *seed) {
     step_at(walk, walk->steps.count - 1)->gradient = seed;
     for (size_t index = walk->steps.count; index-- > 0;) {
         Step *step = step_at(walk, index);
-        if (step->gradient && step->has_wanted_input && !run_rule(walk, step))
+        bool reached = step->gradient || step->has_scalar;
+        if (reached && !(step->has_wanted_input ? run_rule(walk, step) : absorb_scalar(step)))
             return ct_error_code();
         if (!step->is_target)
             walk_leave(step);

@@ -1,15 +1,12 @@
 #include "autograd/ops/ops.h"
 #include "autograd/walk.h"
+#include "tensor/scalar.h"
 
 static Step *input_step(const Pullback *p, int input) {
     return step_at(p->walk, p->input_steps[input]);
 }
 
-bool wants(const Pullback *p, int input) {
-    return input < p->count && p->input_steps[input] != NO_STEP;
-}
-
-static Tensor *unpack(const Pullback *p, const Edge *edge) {
+static Tensor *unchanged(const Pullback *p, const Edge *edge) {
     if (atomic_load_explicit(&edge->saved->storage->version, memory_order_relaxed) == edge->version)
         return edge->saved;
     return FAIL_NULL(
@@ -19,19 +16,26 @@ static Tensor *unpack(const Pullback *p, const Edge *edge) {
         p->walk->name, p->node->op->name, SHAPE_TEXT(edge->saved));
 }
 
+/* origin is the node that made the value, if it is tracked. */
+static ct_tensor unpack(const Pullback *p, const Edge *edge, Node *origin) {
+    Tensor *value = edge->keeps == KEEPS_COPY ? scalar_of(p->node->backend, p->node->dtype, edge->copy)
+                                              : unchanged(p, edge);
+    if (!value)
+        return NULL;
+    bool needs_node = p->recording && origin && !value->node;
+    if (edge->keeps == KEEPS_TENSOR)
+        value = needs_node ? tensor_alias(value) : tensor_retain(value);
+    if (value && needs_node)
+        value->node = node_retain(origin);
+    return adopt(value);
+}
+
 ct_tensor saved_input(const Pullback *p, int input) {
-    Tensor *value = unpack(p, &p->node->edges[input]);
-    return value ? handle_to(value) : NULL;
+    return unpack(p, &p->node->edges[input], p->node->edges[input].source);
 }
 
 ct_tensor saved_result(const Pullback *p) {
-    Tensor *value = unpack(p, &p->node->edges[p->count]);
-    if (!value || !p->recording)
-        return value ? handle_to(value) : NULL;
-    Tensor *tracked = tensor_alias(value);
-    if (tracked)
-        tracked->node = node_retain(p->node);
-    return adopt(tracked);
+    return unpack(p, &p->node->edges[p->count], p->node);
 }
 
 Layout input_layout(const Pullback *p, int input) {
@@ -94,4 +98,26 @@ Tensor *gradient_buffer(Pullback *p, int input) {
     }
     p->failed |= !step->gradient;
     return step->gradient;
+}
+
+void pull_back_scalars(Pullback *p, double grad) {
+    const PointwiseArgs *args = p->args;
+    ScalarFormula *const *gradients = p->node->backend->scalar_formulas((int)args->row, args->compute) + 1;
+    double values[ROLE_COUNT] = {1, 1, 1, 1, grad};
+    const int count = p->count;
+    for (int i = 0; i <= count; i++) {
+        const Edge *edge = &p->node->edges[i];
+        if (edge->keeps == KEEPS_TENSOR && (p->failed = !unchanged(p, edge)))
+            return;
+        if (edge->keeps)
+            values[i < count ? i : ROLE_Y] =
+                edge->keeps == KEEPS_COPY ? edge->copy : scalar_value(edge->saved);
+    }
+    for (int i = 0; i < count; i++) {
+        if (p->input_steps[i] == NO_STEP)
+            continue;
+        Step *step = input_step(p, i);
+        step->scalar += gradients[i](values);
+        step->has_scalar = true;
+    }
 }

@@ -7,6 +7,8 @@
 typedef struct Op Op;
 typedef struct Walk Walk;
 
+#define NO_STEP UINT32_MAX
+
 typedef struct {
     ct_tensor grad; /* of the result, with the result's shape and dtype */
     const void *args;
@@ -20,7 +22,9 @@ typedef struct {
 } Pullback;
 
 /* Whether the gradient by this input is needed. That of a one-input op always is. */
-bool wants(const Pullback *p, int input);
+static inline bool wants(const Pullback *p, int input) {
+    return input < p->count && p->input_steps[input] != NO_STEP;
+}
 
 /* Values that Op.saves listed. */
 ct_tensor saved_input(const Pullback *p, int input);
@@ -33,6 +37,9 @@ ct_dtype input_dtype(const Pullback *p, int input);
 
 /* Adds to a wanted input's gradient. Broadcasting, promotion and a change of device are undone here. */
 void send_gradient(Pullback *p, int input, ct_tensor gradient);
+
+/* The whole rule of an Op.on_scalars, which needs no tensors or scope. */
+void pull_back_scalars(Pullback *p, double grad);
 
 /* A wanted input's gradient so far, or zeros, for the rule to add to in place instead of sending. Not while
  * recording. The tensor is borrowed, and dense. */

@@ -1,12 +1,12 @@
 #include "autograd/tape.h"
 
-#include "tensor/slab.h"
+#include "tensor/scalar.h"
 
 #include <string.h>
 
-static Node *allocate(const Op *op, int count, size_t args_bytes, const Tensor *result) {
+static inline Node *allocate(const Op *op, int count, int rank, size_t args_bytes, const Tensor *result) {
     size_t bytes =
-        sizeof(Node) + (size_t)(count + 1) * sizeof(Edge) + (size_t)result->rank * sizeof(Axis) + args_bytes;
+        sizeof(Node) + (size_t)(count + 1) * sizeof(Edge) + (size_t)rank * sizeof(Axis) + args_bytes;
     Node *node =
         bytes <= UINT32_MAX ? slab_take(bytes) : FAIL_NULL(CT_ERR_ARGUMENT, "%s: too many inputs", op->name);
     if (!node)
@@ -17,26 +17,34 @@ static Node *allocate(const Op *op, int count, size_t args_bytes, const Tensor *
                    .count = count,
                    .bytes = (uint32_t)bytes,
                    .dtype = (uint8_t)result->dtype,
-                   .rank = (uint8_t)result->rank};
+                   .rank = (uint8_t)rank};
     node->edges[count] = (Edge){0};
-    for (int d = 0; d < result->rank; d++)
+    for (int d = 0; d < rank; d++)
         node_axes(node)[d] = result->axes[d];
     return node;
 }
 
 static void save(Edge *edge, Tensor *value) {
+    edge->keeps = KEEPS_TENSOR;
     edge->saved = value;
     edge->version = atomic_load_explicit(&value->storage->version, memory_order_relaxed);
 }
 
-Node *node_new(const Call *call, const Tensor *result) {
-    Node *node = allocate(call->op, call->count, call->args_bytes, result);
+static void save_copy(Edge *edge, const Tensor *value) {
+    edge->keeps = KEEPS_COPY;
+    edge->copy = scalar_value(value);
+}
+
+/* Its callers pass constants where they can, to have the loops unrolled. */
+static inline __attribute__((always_inline)) Node *record(const Call *call, const Tensor *result, int count,
+                                                          size_t args_bytes, bool on_scalars) {
+    Node *node = allocate(call->op, count, on_scalars ? 0 : result->rank, args_bytes, result);
     if (!node)
         return NULL;
-    if (call->args_bytes)
-        memcpy(node_args(node), call->args, call->args_bytes);
+    if (args_bytes)
+        memcpy(node_args(node), call->args, args_bytes);
     unsigned saves = 0;
-    for (int i = 0; i < call->count; i++) {
+    for (int i = 0; i < count; i++) {
         Node *source = call->in[i]->node;
         node->edges[i] = (Edge){.source = source ? node_retain(source) : NULL};
         if (source && i < FEW_INPUTS)
@@ -44,38 +52,63 @@ Node *node_new(const Call *call, const Tensor *result) {
         if (source && source->depth >= node->depth)
             node->depth = source->depth + 1, node->deepest = i;
     }
-    for (int i = 0; i < call->count && i < FEW_INPUTS; i++)
-        if (saves & SAVES_INPUT(i))
-            save(&node->edges[i], tensor_retain(call->in[i]));
-    if (saves & SAVES_RESULT) {
+    for (int i = 0; i < count && i < FEW_INPUTS; i++) {
+        Tensor *input = call->in[i];
+        if (saves & SAVES_INPUT(i) && on_scalars &&
+            (input->weak || (input->node && input->node->op && !input->node->op->is_view)))
+            save_copy(&node->edges[i], input);
+        else if (saves & SAVES_INPUT(i))
+            save(&node->edges[i], tensor_retain(input));
+    }
+    if (saves & SAVES_RESULT && on_scalars) {
+        save_copy(&node->edges[count], result);
+    } else if (saves & SAVES_RESULT) {
         /* The result itself would hold this node, and the two would never be freed. */
         Tensor *alias = tensor_alias(result);
         if (!alias) {
             node_release(node);
             return NULL;
         }
-        save(&node->edges[call->count], alias);
+        save(&node->edges[count], alias);
     }
     return node;
 }
 
+Node *node_new(const Call *call, const Tensor *result) {
+    if (!call->op->on_scalars)
+        return record(call, result, call->count, call->args_bytes, false);
+    switch (call->count) {
+    case 1: return record(call, result, 1, sizeof(PointwiseArgs), true);
+    case 2: return record(call, result, 2, sizeof(PointwiseArgs), true);
+    default: return record(call, result, 3, sizeof(PointwiseArgs), true);
+    }
+}
+
 Node *leaf_new(const Tensor *variable) {
-    return allocate(NULL, 0, 0, variable);
+    Node *leaf = allocate(NULL, 0, variable->rank, 0, variable);
+    if (leaf)
+        leaf->edges[0].keeps = KEEPS_TENSOR;
+    return leaf;
 }
 
 void node_clear(Node *node) {
-    for (Edge *edge = node->edges; edge <= node->edges + node->count; edge++) {
-        tensor_release(edge->saved);
+    node->cleared = true;
+    for (const Edge *edge = node->edges, *last = edge + node->count; edge <= last; edge++) {
+        if (edge->keeps == KEEPS_TENSOR)
+            tensor_release(edge->saved);
         if (edge->source)
-            node_release(edge->source);
-        *edge = (Edge){0};
+            node_leave(edge->source, 1);
     }
 }
 
 /* Freeing a node frees its inputs. They queue here, so that a long tape does not overflow the stack. */
-static void destroy(Node *node) {
+void node_destroy(Node *node) {
     static THREAD_LOCAL Node *dying;
     static THREAD_LOCAL bool draining;
+    if (node->cleared) {
+        slab_give(node, node->bytes);
+        return;
+    }
     node->next_dying = dying;
     dying = node;
     if (draining)
@@ -87,12 +120,6 @@ static void destroy(Node *node) {
         slab_give(node, node->bytes);
     }
     draining = false;
-}
-
-void node_leave(Node *node, uint64_t amount) {
-    if ((uint32_t)ref_read(&node->state) == 1 ||
-        (uint32_t)atomic_fetch_sub_explicit(&node->state, amount, memory_order_acq_rel) == 1)
-        destroy(node);
 }
 
 void node_release(Node *node) {

@@ -6,8 +6,13 @@
 
 typedef struct {
     Node *source; /* NULL for an untracked input */
-    Tensor *saved;
+    union {
+        Tensor *saved;
+        double copy;
+    };
     uint32_t version; /* of the saved storage, when it was saved */
+    /* An op on scalars copies the values that no user writes to: weak ones, and those on the tape. */
+    enum { KEEPS_NOTHING, KEEPS_TENSOR, KEEPS_COPY } keeps;
 } Edge;
 
 /* Node.state counts references in its low half. Above them it counts the backward walks that are inside the
@@ -29,6 +34,7 @@ struct Node {
     int count, deepest; /* inputs, and the one with the largest depth */
     uint32_t bytes;
     uint8_t dtype, rank; /* of the result */
+    bool cleared;
     /* One for each input, then one that saves the result, or holds a leaf's gradient. The result's axes and
      * the op's arguments follow. */
     Edge edges[];
@@ -43,8 +49,13 @@ Tensor *resolve_tracked(const char *op, const char *role, ct_tensor handle);
 
 /* Drops the saved values and the inputs. */
 void node_clear(Node *node);
+void node_destroy(Node *node);
+
 /* Gives up `amount` of Node.state, which includes one reference. */
-void node_leave(Node *node, uint64_t amount);
+static inline void node_leave(Node *node, uint64_t amount) {
+    if (ref_drop(&node->state, amount))
+        node_destroy(node);
+}
 
 static inline Node *node_retain(Node *node) {
     ref_add(&node->state, 1);

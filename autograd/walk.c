@@ -40,7 +40,7 @@ typedef struct {
     bool consumes;
 } Search;
 
-static bool enter(Search *search, Node *node) {
+static inline bool enter(Search *search, Node *node) {
     bool expands = node->depth > search->floor;
     if (expands && ref_read(&node->state) & NODE_CONSUMED)
         return FAIL_FALSE(

@@ -3,13 +3,12 @@
 
 #include "autograd/tape.h"
 
-#define NO_STEP UINT32_MAX
-
 typedef struct {
     Node *node; /* NULL once the walk has left it */
     Tensor *gradient;
+    double scalar;        /* more gradient, from rules on scalars */
     uint32_t first_input; /* in Walk.input_steps */
-    bool has_wanted_input;
+    bool has_scalar, has_wanted_input;
     bool is_target; /* its gradient is a result of the walk */
 } Step;
 

@@ -1,3 +1,6 @@
 executable('workloads', 'workloads.c', 'models.c', 'timing.c', c_args: strict_warnings, dependencies: [cotan, libm])
 executable('products', 'products.c', 'timing.c', c_args: [strict_warnings, '-ffp-contract=fast'],
   dependencies: [cotan, threads])
+executable('scalars', 'scalars.c', 'timing.c', c_args: strict_warnings, dependencies: cotan)
+shared_module('op_timing', 'op_timing.c', 'timing.c', c_args: strict_warnings, include_directories: all_includes,
+  dependencies: cotan)

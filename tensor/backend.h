@@ -30,6 +30,9 @@ typedef struct {
     const void *args;
 } Launch;
 
+/* KERNEL_POINTWISE on one element, given a value for each role. */
+typedef double ScalarFormula(const double *values);
+
 typedef struct {
     _Atomic size_t live_bytes, peak_bytes;
 } Usage;
@@ -47,6 +50,8 @@ typedef struct {
     size_t (*cached_bytes)(void);
     void (*trim)(void);
     ct_status (*kernels[KERNEL_COUNT])(const Launch *launch);
+    /* A pointwise row's value, then its gradients, in f32 or f64. Only where the host holds the data. */
+    ScalarFormula *const *(*scalar_formulas)(int row, ct_dtype dtype);
 } Backend;
 
 static inline bool holds_data(const Backend *backend) {

@@ -1,14 +1,5 @@
 #include "tensor/storage.h"
 
-#include "tensor/slab.h"
-
-static Storage *header(const Backend *backend) {
-    Storage *storage = slab_take(sizeof *storage);
-    if (storage)
-        *storage = (Storage){.references = 1, .backend = backend, .data = (char *)&storage->scalar};
-    return storage;
-}
-
 static void count_bytes(Usage *usage, size_t bytes) {
     size_t live = (usage->live_bytes += bytes), peak = usage->peak_bytes;
     while (live > peak && !atomic_compare_exchange_weak(&usage->peak_bytes, &peak, live)) {
@@ -16,7 +7,7 @@ static void count_bytes(Usage *usage, size_t bytes) {
 }
 
 Storage *storage_new(const Backend *backend, int64_t elements, int64_t element_size) {
-    Storage *storage = header(backend);
+    Storage *storage = storage_header(backend);
     if (!storage || elements <= 1)
         return storage;
     size_t bytes = (size_t)(elements * element_size);
@@ -30,7 +21,7 @@ Storage *storage_new(const Backend *backend, int64_t elements, int64_t element_s
 }
 
 Storage *storage_borrow(const Backend *backend, void *data) {
-    Storage *storage = header(backend);
+    Storage *storage = storage_header(backend);
     if (storage) {
         storage->data = data ? data : storage->data;
         storage->borrowed = true;

@@ -3,6 +3,7 @@
 
 #include "tensor/backend.h"
 #include "tensor/refcount.h"
+#include "tensor/slab.h"
 
 typedef struct {
     RefCount references;
@@ -12,6 +13,7 @@ typedef struct {
     union {
         int64_t i64;
         double f64;
+        float f32;
     } scalar;                 /* the data of a one-element tensor on the CPU */
     _Atomic uint32_t version; /* counts writes, so that the tape notices when a saved value changed */
     bool borrowed;
@@ -20,6 +22,13 @@ typedef struct {
 } Storage;
 
 /* These return NULL with the error set. */
+static inline Storage *storage_header(const Backend *backend) {
+    Storage *storage = slab_take(sizeof *storage);
+    if (storage)
+        *storage = (Storage){.references = 1, .backend = backend, .data = (char *)&storage->scalar};
+    return storage;
+}
+
 Storage *storage_new(const Backend *backend, int64_t elements, int64_t element_size);
 Storage *storage_borrow(const Backend *backend, void *data);
 
@@ -31,6 +40,6 @@ static inline Storage *storage_retain(Storage *storage) {
 }
 
 static inline void storage_release(Storage *storage) {
-    if (ref_drop(&storage->references))
+    if (ref_drop(&storage->references, 1))
         storage_free(storage);
 }

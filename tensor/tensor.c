@@ -60,10 +60,21 @@ Tensor *tensor_view(const char *op, const Tensor *source, const Layout *layout, 
 }
 
 Tensor *tensor_alias(const Tensor *source) {
-    Layout layout = layout_of(source);
-    Tensor *alias = tensor_view("detach", source, &layout, 0);
-    if (alias)
-        alias->weak = source->weak;
+    Tensor *alias = slab_take(header_bytes(source->rank));
+    if (!alias)
+        return NULL;
+    *alias = (Tensor){1,
+                      storage_retain(source->storage),
+                      NULL,
+                      source->offset,
+                      source->numel,
+                      source->dtype,
+                      source->rank,
+                      source->weak,
+                      source->row_major};
+    for (int d = 0; d < source->rank; d++)
+        alias->axes[d] = source->axes[d];
+    thread_count_tensors(backend_of(alias), 1);
     return alias;
 }
 
@@ -81,13 +92,6 @@ ct_dims shape_of(const Tensor *t) {
     for (int d = 0; d < t->rank; d++)
         shape.at[d] = t->axes[d].size;
     return shape;
-}
-
-Layout dense_like(const Tensor *t) {
-    Layout layout = layout_of(t);
-    if (!t->row_major)
-        layout_pack(&layout);
-    return layout;
 }
 
 bool has_layout(const Tensor *t, const Layout *layout) {
@@ -126,5 +130,5 @@ bool is_exclusive(const Tensor *t) {
         t->node || t->weak)
         return false;
     Layout dense = dense_like(t);
-    return has_layout(t, &dense);
+    return t->row_major || has_layout(t, &dense);
 }

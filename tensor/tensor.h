@@ -38,7 +38,7 @@ static inline Tensor *tensor_retain(Tensor *t) {
 }
 
 static inline void tensor_release(Tensor *t) {
-    if (t && ref_drop(&t->references))
+    if (t && ref_drop(&t->references, 1))
         tensor_free(t);
 }
 
@@ -63,7 +63,13 @@ ct_dims shape_of(const Tensor *t);
 #define SHAPE_TEXT(t) DIMS_TEXT(shape_of(t))
 
 /* The layout for a result that keeps t's shape and its order in memory. */
-Layout dense_like(const Tensor *t);
+static inline Layout dense_like(const Tensor *t) {
+    Layout layout = layout_of(t);
+    if (!t->row_major)
+        layout_pack(&layout);
+    return layout;
+}
+
 /* Whether t has this shape and these strides. */
 bool has_layout(const Tensor *t, const Layout *layout);
 /* Whether the memory that the two span intersects. */

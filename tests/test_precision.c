@@ -86,8 +86,8 @@ static void assert_within_ulps(ct_tensor (*op)(ct_tensor), long double (*exact)(
     for (int i = 0; i < COUNT; i++) {
         long double expected = exact(inputs[i]),
                     rounded = single ? (long double)(float)expected : (long double)(double)expected;
-        long double ulp =
-            ldexpl(1, (int)fmax(logb((double)rounded), single ? -126 : -1022) - (single ? 23 : 52));
+        long double ulp = ldexpl(1, (int)fmin(1023, fmax(logb((double)rounded), single ? -126 : -1022)) -
+                                        (single ? 23 : 52));
         if (isinf(rounded) ? outputs[i] != rounded : !(fabsl(outputs[i] - expected) <= ulps * ulp))
             fail_msg("at %.17g: %.17g, not %.17Lg", inputs[i], outputs[i], expected);
     }

@@ -1,14 +1,13 @@
 /* Tensors from nothing, or from the program's data. */
 #include "autograd/devices.h"
 #include "autograd/ops/ops.h"
+#include "tensor/scalar.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 static Tensor *weak_scalar(ct_dtype dtype) {
-    Layout no_dims;
-    no_dims.rank = 0;
-    Tensor *t = tensor_new("scalar", host_backend(), dtype, &no_dims);
+    Tensor *t = scalar_new(host_backend(), dtype);
     if (t)
         t->weak = true;
     return t;

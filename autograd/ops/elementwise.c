@@ -20,7 +20,7 @@ UNARY_OP(softplus) UNARY_OP(silu) UNARY_OP(gelu) UNARY_OP(gelu_tanh) UNARY_OP(is
 UNARY_OP(logical_not)
 
 BINARY_OP(add) BINARY_OP(sub) BINARY_OP(mul) BINARY_OP(div) BINARY_OP(floor_divide) BINARY_OP(remainder)
-BINARY_OP(fmod) BINARY_OP(maximum) BINARY_OP(minimum) BINARY_OP(clamp_min) BINARY_OP(clamp_max)
+BINARY_OP(fmod) BINARY_OP(maximum) BINARY_OP(minimum) 
 BINARY_OP(atan2) BINARY_OP(leaky_relu) BINARY_OP(elu) BINARY_OP(eq) BINARY_OP(ne) BINARY_OP(lt)
 BINARY_OP(le) BINARY_OP(gt) BINARY_OP(ge) BINARY_OP(logical_and) BINARY_OP(logical_or)
 BINARY_OP(logical_xor) BINARY_OP(bitwise_and) BINARY_OP(bitwise_or) BINARY_OP(bitwise_xor)
@@ -49,12 +49,26 @@ ct_tensor ct_masked_fill(ct_tensor x, ct_tensor mask, ct_tensor value) {
     return ct_escape(ct_where(mask, scalar_like(value, x), x));
 }
 
+static bool is_weak(const char *op, ct_tensor t) {
+    const Tensor *x = resolve(op, t);
+    return x && x->weak;
+}
+
+ct_tensor ct_clamp_min(ct_tensor x, ct_tensor min) {
+    return pointwise(is_weak("clamp_min", min) ? ROW_clamp_min : ROW_maximum, (ct_tensor[]){x, min});
+}
+
+ct_tensor ct_clamp_max(ct_tensor x, ct_tensor max) {
+    return pointwise(is_weak("clamp_max", max) ? ROW_clamp_max : ROW_minimum, (ct_tensor[]){x, max});
+}
+
 ct_tensor ct_clamp(ct_tensor x, ct_tensor min, ct_tensor max) {
     if (min == CT_NONE && max == CT_NONE)
         return FAIL_NULL(CT_ERR_ARGUMENT, "clamp: needs at least one bound");
     if (min == CT_NONE || max == CT_NONE)
         return min == CT_NONE ? ct_clamp_max(x, max) : ct_clamp_min(x, min);
-    return pointwise(ROW_clamp, (ct_tensor[]){x, min, max});
+    return pointwise(is_weak("clamp", min) && is_weak("clamp", max) ? ROW_clamp_scalars : ROW_clamp,
+                     (ct_tensor[]){x, min, max});
 }
 
 ct_tensor ct_bitwise_not(ct_tensor x) {

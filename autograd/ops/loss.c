@@ -43,7 +43,7 @@ ct_tensor ct_cross_entropy(ct_tensor logits, ct_tensor targets) {
     if (!is_float(z->dtype))
         return FAIL_NULL(CT_ERR_DTYPE, "cross_entropy: the logits must be floats, not %s",
                          ct_dtype_name(z->dtype));
-    if (z->rank != y->rank + 1 || !same_sizes(z->axes, y->axes, y->rank) || z->axes[y->rank].size == 0)
+    if (z->rank != y->rank + 1 || !same_sizes(z->axes, y->axes, y->rank) || (y->numel && !z->numel))
         return FAIL_NULL(
             CT_ERR_SHAPE,
             "cross_entropy: the logits are %s and the targets %s, but they must be [..., classes] and [...]",

@@ -1,11 +1,12 @@
 /* The shape rule, the dtype rule and the backward rule that all rows of the pointwise table share. */
 #include "autograd/ops/ops.h"
+#include "tensor/scalar.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 typedef struct {
-    Op op;
+    Op op, scalar_op;
     unsigned gradient_roles[MOST_ARITY];
     bool passes_through[MOST_ARITY]; /* the gradient is g itself */
 } RowOp;
@@ -78,6 +79,8 @@ __attribute__((constructor(101))) static void read_table(void) {
             entry->passes_through[input] = strcmp(formula, "g") == 0;
             entry->op.saves[input] = roles_in(formula) & ~(1U << ROLE_G);
         }
+        entry->scalar_op = entry->op;
+        entry->scalar_op.on_scalars = true;
     }
 }
 
@@ -179,19 +182,54 @@ static bool infer_layout(const Call *call, Layout *layout) {
     return true;
 }
 
-ct_tensor pointwise(Row row, const ct_tensor *inputs) {
-    Call call;
+/* f32 or f64 if the operands are scalars of that dtype, or weak numbers beside one, and the result is too. */
+static ct_dtype scalar_dtype(const Call *call, Typing typing) {
+    ct_dtype dtype = CT_NO_DTYPE;
+    for (int i = 0; i < call->count; i++) {
+        const Tensor *x = call->in[i];
+        if (x->rank > 0 || x->dtype == CT_BOOL ||
+            (!x->weak && (x->dtype < CT_F32 || (dtype && x->dtype != dtype))))
+            return CT_NO_DTYPE;
+        dtype = x->weak ? dtype : x->dtype;
+    }
+    return call->backend->scalar_formulas && (typing == ANY_DTYPE || typing == NUMBERS || typing == TO_FLOAT)
+               ? dtype
+               : CT_NO_DTYPE;
+}
+
+/* The same kernel as for tensors, but there is nothing to infer or plan. */
+static ct_tensor finish_scalar(Call *call, Row row, ct_dtype dtype) {
+    PointwiseArgs args = {row, THE_VALUE, (1U << call->count) - 1, dtype};
+    double values[ROLE_COUNT] = {1, 1, 1, 1, 1};
+    for (int i = 0; i < call->count; i++)
+        values[i] = scalar_value(call->in[i]);
+    call->op = &row_ops[row].scalar_op;
+    CALL_ARGS(call, args);
+    return call_record(
+        call, scalar_of(call->backend, dtype, call->backend->scalar_formulas((int)row, dtype)[0](values)));
+}
+
+static __attribute__((noinline)) ct_tensor finish_tensor(Call *call, Row row) {
     Dtypes dtypes;
     Layout layout;
-    if (!call_begin(&call, &row_ops[row].op, inputs, row_facts[row].arity) || !infer_layout(&call, &layout) ||
-        !infer_dtypes(&call, row_facts[row].typing, &dtypes))
+    if (!infer_layout(call, &layout) || !infer_dtypes(call, row_facts[row].typing, &dtypes))
         return NULL;
-    PointwiseArgs args = {row, THE_VALUE, (1U << call.count) - 1, dtypes.compute};
-    CALL_ARGS(&call, args);
-    Tensor *result = call_run(&call, dtypes.result, &layout);
+    PointwiseArgs args = {row, THE_VALUE, (1U << call->count) - 1, dtypes.compute};
+    CALL_ARGS(call, args);
+    Tensor *result = call_run(call, dtypes.result, &layout);
     if (result)
         result->weak = dtypes.weak;
-    return call_record(&call, result);
+    ct_tensor handle = call_record(call, result);
+    call->args = NULL;
+    return handle;
+}
+
+ct_tensor pointwise(Row row, const ct_tensor *inputs) {
+    Call call;
+    if (!call_begin(&call, &row_ops[row].op, inputs, row_facts[row].arity))
+        return NULL;
+    ct_dtype of_scalars = scalar_dtype(&call, row_facts[row].typing);
+    return of_scalars ? finish_scalar(&call, row, of_scalars) : finish_tensor(&call, row);
 }
 
 ct_status add_in_place(Tensor *total, Tensor *term) {

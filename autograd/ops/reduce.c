@@ -154,11 +154,9 @@ static ct_tensor reduce_lines(const Op *op, ct_tensor x, Over over) {
         return NULL;
     ct_dims shape = shape_of(call.in[0]), order;
     ct_dtype dtype = float_dtype(call.in[0]->dtype);
-    if (!dims)
-        return ct_escape(ct_clone(ct_cast(x, dtype)));
     if (count_terms(shape, dims) == 0)
         return ct_escape(ct_log(reduce(&sum, ct_cast(x, dtype), over)));
-    ct_tensor lines = merged_last(x, dims, &order);
+    ct_tensor lines = dims ? merged_last(x, dims, &order) : ct_reshape(x, CT_DIMS(call.in[0]->numel, 1));
     if (!call_begin(&call, op, &lines, 1))
         return NULL;
     ct_tensor totals = finish_lines(&call, LINE_LOGSUMEXP, call.in[0]->rank - 1, dtype, 1);

@@ -25,7 +25,7 @@ ct_tensor ct_ceil(ct_tensor x);
 ct_tensor ct_round(ct_tensor x); /* halves go to the even neighbour */
 ct_tensor ct_trunc(ct_tensor x);
 
-/* NaN wins. maximum and minimum share the gradient of a tie; the clamps give it to x. */
+/* NaN wins. A tie shares the gradient, but x gets none where it meets a weak scalar bound. */
 ct_tensor ct_maximum(ct_tensor a, ct_tensor b);
 ct_tensor ct_minimum(ct_tensor a, ct_tensor b);
 ct_tensor ct_clamp(ct_tensor x, ct_tensor min, ct_tensor max); /* one bound may be CT_NONE */

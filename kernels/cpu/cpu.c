@@ -13,6 +13,7 @@ const Backend cpu_backend = {
     .give = pool_give,
     .cached_bytes = pool_cached_bytes,
     .trim = pool_trim,
+    .scalar_formulas = cpu_scalar_formulas,
     .kernels =
         {
             [KERNEL_COPY] = cpu_copy,

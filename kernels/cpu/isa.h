@@ -15,6 +15,7 @@ typedef Fault PointwiseLoop(void *out, const void *const *in, int64_t count);
 typedef struct {
     PointwiseLoop *whole_vectors[ROW_COUNT][1 + MOST_ARITY]; /* the value, then the gradients */
     Fault (*run)(PointwiseLoop *loop, void *out, const void *const *in, int64_t count); /* for any count */
+    ScalarFormula *scalars[ROW_COUNT][1 + MOST_ARITY];                                  /* floats only */
 } PointwiseLoops;
 
 typedef struct {

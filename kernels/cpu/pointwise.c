@@ -92,3 +92,7 @@ ct_status cpu_pointwise(const Launch *launch) {
     Fault fault = plain ? evaluate(args, data_of(launch->out), operands, numel) : run_tiled(launch);
     return fault ? FAIL(CT_ERR_ARITHMETIC, "%s: %s", launch->name, fault_text(fault)) : CT_OK;
 }
+
+ScalarFormula *const *cpu_scalar_formulas(int row, ct_dtype dtype) {
+    return loops_for(dtype)->pointwise->scalars[row];
+}

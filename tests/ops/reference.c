@@ -30,8 +30,7 @@ Real variance(Array values, Real correction) {
 Real p_norm(Array values, Real p) {
     Real sum = 0, largest = 0;
     EACH(i, values)
-    sum += powl(fabsl(values.values[i]), p),
-        largest = fmaxl(largest, fabsl(values.values[i]));
+    sum += powl(fabsl(values.values[i]), p), largest = fmaxl(largest, fabsl(values.values[i]));
     return isinf(p) ? largest : powl(sum, 1 / p);
 }
 
@@ -47,15 +46,22 @@ Real count_true(Array values) {
     return count;
 }
 
+static bool comes_before(Array values, int64_t i, int64_t j, bool descending) {
+    return values.values[i] == values.values[j] ? i < j : (values.values[i] > values.values[j]) == descending;
+}
+
+/* Counts what comes before a candidate. Candidates outside the nearest misses so far need no count. */
 int64_t position_of_rank(Array values, int64_t rank, bool descending) {
+    int64_t too_early = -1, too_late = -1;
     EACH(i, values) {
+        if ((too_early >= 0 && comes_before(values, i, too_early, descending)) ||
+            (too_late >= 0 && comes_before(values, too_late, i, descending)))
+            continue;
         int64_t before = 0;
-        for (int64_t j = 0; j < values.shape.at[0] && before <= rank; j++)
-            before += values.values[j] == values.values[i]
-                          ? j < i
-                          : (values.values[j] > values.values[i]) == descending;
+        EACH(j, values) before += comes_before(values, j, i, descending);
         if (before == rank)
             return i;
+        *(before < rank ? &too_early : &too_late) = i;
     }
     return 0;
 }

@@ -34,11 +34,24 @@ INLINE Fault apply(Formula *formula, Element *out, const void *const *in, int64_
         return apply(name##_formula, out, in, count);                                        \
     }
 
+INLINE double apply_to_scalars(Formula *formula, const double *in) {
+    Mask faults = {0};
+    return (double)formula(constant(K(in[ROLE_A])), constant(K(in[ROLE_B])), constant(K(in[ROLE_C])),
+                           constant(K(in[ROLE_Y])), constant(K(in[ROLE_G])), &faults)[0];
+}
+
+#define LOOP_AND_SCALAR(name, expression)            \
+    LOOP(name, expression)                           \
+    static double name##_scalar(const double *in) {  \
+        return apply_to_scalars(name##_formula, in); \
+    }
+
 #if INTEGER_VALUES
 #define POINTWISE(name, arity, typing, floats, integers, ...) LOOP(name##_value, integers)
 #else
 #define POINTWISE(name, arity, typing, floats, integers, by_a, by_b, by_c) \
-    LOOP(name##_value, floats) LOOP(name##_by_a, by_a) LOOP(name##_by_b, by_b) LOOP(name##_by_c, by_c)
+    LOOP_AND_SCALAR(name##_value, floats)                                  \
+    LOOP_AND_SCALAR(name##_by_a, by_a) LOOP_AND_SCALAR(name##_by_b, by_b) LOOP_AND_SCALAR(name##_by_c, by_c)
 #endif
 #include "kernels/pointwise.def"
 
@@ -87,4 +100,12 @@ const PointwiseLoops PER_TYPE(pointwise) = {
 #endif
 #include "kernels/pointwise.def"
         },
+#if !INTEGER_VALUES
+    .scalars =
+        {
+#define POINTWISE(name, ...) \
+    {name##_value_scalar, name##_by_a_scalar, name##_by_b_scalar, name##_by_c_scalar},
+#include "kernels/pointwise.def"
+        },
+#endif
 };

@@ -1,0 +1,49 @@
+"""Turns a row's PyTorch expression into a function, with the helpers that the expressions use."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from binding import Row
+
+
+def real(a: Any) -> Any:
+    return a if a.is_floating_point() else a.float()
+
+
+def wide(a: Any) -> Any:
+    return a if a.is_floating_point() else a.double()
+
+
+def number(a: Any) -> Any:
+    return a.byte() if a.dtype == torch.bool else a
+
+
+def size(a: Any, dim: int) -> int:
+    return int(a.size(dim)) if a.dim() else 1
+
+
+def along(a: Any, dim: int, part: slice) -> tuple[slice, ...]:
+    return (slice(None),) * (dim % a.dim()) + (part,)
+
+
+def ranked(a: Any) -> Any:
+    if not a.dim():
+        raise IndexError("a 0-d tensor has no dims")
+    return a
+
+
+def pad_last(a: Any, mode: str) -> Any:
+    lines = number(a).reshape(a.shape[:-1].numel(), 1, a.size(-1))
+    return F.pad(lines, (2, 1), mode).reshape(*a.shape[:-1], a.size(-1) + 3).to(a.dtype)
+
+
+HELPERS = {f.__name__: f for f in (real, wide, number, size, along, ranked, pad_last)}
+NAMES = {"torch": torch, "F": F, "vector_norm": torch.linalg.vector_norm, **HELPERS}
+
+
+def torch_function(row: Row) -> Callable[..., Any]:
+    """Takes dim, and then the inputs."""
+    function: Callable[..., Any] = eval(f"lambda dim, a, b=None, c=None: {row.torch.decode()}", NAMES)
+    return function
