@@ -51,7 +51,7 @@ static ct_status propagate(Walk *walk, Tensor *seed) {
     return CT_OK;
 }
 
-/* Makes a target's gradient a tensor of its own, laid out as the target is, so that it is safe to write to.
+/* Makes a leaf's gradient a tensor of its own, laid out as the leaf is, so that it is safe to write to.
  */
 static bool own_gradient(const Walk *walk, Step *step) {
     const Node *node = step->node;
@@ -134,16 +134,14 @@ static Tensor *vjp_seed(const Tensor *output, ct_tensor cotangent) {
 }
 
 /* step is NULL for an input that the output does not depend on. */
-static ct_tensor vjp_result(const Walk *walk, Step *step, const Tensor *input) {
+static ct_tensor vjp_result(const Step *step, const Tensor *input) {
     static const Op constant = {.name = "vjp"};
+    Tensor *gradient = step ? step->gradient : NULL;
+    if (gradient && (gradient->node || this_thread.no_grad))
+        return gradient->node && this_thread.no_grad ? adopt(tensor_alias(gradient)) : handle_to(gradient);
     Layout layout = dense_like(input);
-    Tensor *result;
-    if (!step || !step->gradient)
-        result = filled_with_int("vjp", backend_of(input), input->dtype, &layout, 0);
-    else if (step->gradient->node)
-        return handle_to(step->gradient);
-    else
-        result = own_gradient(walk, step) ? tensor_retain(step->gradient) : NULL;
+    Tensor *result = gradient ? tensor_alias(gradient)
+                              : filled_with_int("vjp", backend_of(input), input->dtype, &layout, 0);
     /* A gradient that is a constant is still tracked, so that its own gradient is zero and not an error. */
     if (result && !this_thread.no_grad && !(result->node = node_new(&(Call){.op = &constant}, result))) {
         tensor_release(result);
@@ -164,7 +162,7 @@ static ct_status run_vjp(Walk *walk, const Tensor *output, ct_tensor cotangent, 
         propagate(walk, vjp_seed(output, cotangent)))
         return ct_error_code();
     for (int i = 0; i < count; i++)
-        if (!(grads[i] = vjp_result(walk, found[i] == NO_STEP ? NULL : step_at(walk, found[i]),
+        if (!(grads[i] = vjp_result(found[i] == NO_STEP ? NULL : step_at(walk, found[i]),
                                     resolve("vjp", inputs[i]))))
             return ct_error_code();
     return CT_OK;

@@ -86,6 +86,10 @@ void send_gradient(Pullback *p, int input, ct_tensor gradient) {
     p->failed |= !term || !accumulate(p, &step->gradient, term);
 }
 
+bool has_gradient(const Pullback *p, int input) {
+    return input_step(p, input)->gradient != NULL;
+}
+
 Tensor *gradient_buffer(Pullback *p, int input) {
     Step *step = input_step(p, input);
     if (!step->gradient || !is_exclusive(step->gradient)) {

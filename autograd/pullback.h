@@ -44,3 +44,5 @@ void pull_back_scalars(Pullback *p, double grad);
 /* A wanted input's gradient so far, or zeros, for the rule to add to in place instead of sending. Not while
  * recording. The tensor is borrowed, and dense. */
 Tensor *gradient_buffer(Pullback *p, int input);
+/* Whether that would be more than zeros. */
+bool has_gradient(const Pullback *p, int input);

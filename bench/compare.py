@@ -1,16 +1,25 @@
-"""Runs cotan's workloads beside PyTorch and JAX, taking turns, and prints the ratios."""
+"""Checks the workloads' answers, times them in turns with PyTorch and JAX, and prints the ratios."""
 
 import argparse
 import statistics
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
+PEERS = [sys.executable, str(Path(__file__).resolve().with_name("workloads.py"))]
 FASTEST, EAGER = ("torch", "compile", "jax"), ("torch",)
 TITLES = {"cotan": "cotan", "torch": "PyTorch", "compile": "torch.compile", "jax": "JAX"}
 
 # The speed-up wanted, and the peers that it is measured against.
-TARGETS = {"tiny": (1.5, FASTEST), "mlp": (1.3, FASTEST), "bmm": (1.3, FASTEST)}
+TARGETS = {
+    "tiny": (1.5, FASTEST),
+    "mlp": (1.3, FASTEST),
+    "gmm": (1.5, FASTEST),
+    "ode": (40.0, EAGER),
+    "chain": (1.3, EAGER),
+    "bmm": (1.3, FASTEST),
+}
 RELU_TARGET = (1.5, EAGER)
 RELU_SIZES = [
     "relu-37-101-77-53-7",
@@ -35,15 +44,21 @@ def run(command: list[str]) -> dict[str, float]:
     return {name: float(time) for name, time in map(str.split, finished.stdout.splitlines())}
 
 
+def check_answers(program: str, names: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([*PEERS, "export", *names], cwd=folder, check=True)
+        if subprocess.run([program, "--check", folder, *names], stdout=sys.stderr, check=False).returncode:
+            sys.exit(1)
+
+
 def measure(program: str, names: list[str], rounds: int) -> dict[str, dict[str, float]]:
     """The median microseconds, by workload and contender."""
-    script = [sys.executable, str(Path(__file__).with_name("workloads.py"))]
     times: dict[str, dict[str, list[float]]] = {name: {} for name in names}
     for turn in range(rounds):
         print(f"round {turn + 1} of {rounds}", file=sys.stderr)
         for contender in TITLES:
             own = [name for name in names if contender in ("cotan", *target(name)[1])]
-            command = [program] if contender == "cotan" else [*script, contender]
+            command = [program] if contender == "cotan" else [*PEERS, contender]
             for name, time in (run(command + own) if own else {}).items():
                 times[name].setdefault(contender, []).append(time)
     return {name: {who: statistics.median(t) for who, t in row.items()} for name, row in times.items()}
@@ -64,4 +79,5 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", default=[*TARGETS, *RELU_SIZES])
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_intermixed_args()
+    check_answers(arguments.program, arguments.names)
     report(measure(arguments.program, arguments.names, arguments.rounds))

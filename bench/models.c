@@ -88,10 +88,72 @@ static void bmm(Workload *w) {
     w->loss = bmm_loss;
 }
 
+enum { POINTS = 1000, COMPONENTS = 25, FEATURES = 20 };
+
+static ct_tensor gmm_loss(const Workload *w) {
+    ct_tensor weights = parameter(w, 0), offsets = ct_sub(ct_unsqueeze(w->data[0], 1), parameter(w, 1));
+    ct_tensor z = ct_einsum("kij,nkj->nki", (ct_tensor[]){parameter(w, 2), offsets}, 2);
+    ct_tensor scores = ct_sub(weights, ct_mul(ct_float(0.5), ct_sum_dims(ct_square(z), CT_DIMS(-1), false)));
+    return ct_sub(ct_sum(ct_logsumexp_dims(scores, CT_DIMS(1), false)),
+                  ct_mul(ct_int(POINTS), ct_logsumexp(weights)));
+}
+
+static void gmm(Workload *w) {
+    add_parameter(w, normal(CT_DIMS(COMPONENTS), CT_F64));
+    add_parameter(w, normal(CT_DIMS(COMPONENTS, FEATURES), CT_F64));
+    add_parameter(w, normal(CT_DIMS(COMPONENTS, FEATURES, FEATURES), CT_F64));
+    w->data[0] = normal(CT_DIMS(POINTS, FEATURES), CT_F64);
+    w->loss = gmm_loss;
+}
+
+typedef struct {
+    ct_tensor angle, speed;
+} Pendulum;
+
+static Pendulum rates(const Workload *w, Pendulum s) {
+    return (Pendulum){
+        s.speed, ct_sub(ct_mul(ct_neg(parameter(w, 0)), ct_sin(s.angle)), ct_mul(parameter(w, 1), s.speed))};
+}
+
+static Pendulum advanced(Pendulum s, ct_tensor time, Pendulum rate) {
+    return (Pendulum){ct_add(s.angle, ct_mul(time, rate.angle)), ct_add(s.speed, ct_mul(time, rate.speed))};
+}
+
+static ct_tensor ode_loss(const Workload *w) {
+    ct_tensor whole = ct_float(0.01), half = ct_float(0.01 / 2), sixth = ct_float(0.01 / 6),
+              two = ct_float(2);
+    Pendulum s = {parameter(w, 2), parameter(w, 3)};
+    for (int step = 0; step < 1000; step++) {
+        Pendulum a = rates(w, s), b = rates(w, advanced(s, half, a)), c = rates(w, advanced(s, half, b));
+        Pendulum e = rates(w, advanced(s, whole, c)), total = advanced(advanced(a, two, b), two, c);
+        s = advanced(s, sixth, (Pendulum){ct_add(total.angle, e.angle), ct_add(total.speed, e.speed)});
+    }
+    return ct_add(ct_square(s.angle), ct_square(s.speed));
+}
+
+static void ode(Workload *w) {
+    const double values[] = {9.81, 0.1, 1, 0};
+    for (int i = 0; i < 4; i++)
+        add_parameter(w, ct_float(values[i]));
+    w->loss = ode_loss;
+}
+
+static ct_tensor chain_loss(const Workload *w) {
+    ct_tensor x = parameter(w, 0), y = parameter(w, 1);
+    ct_tensor wave = ct_mul(ct_tanh(ct_add(ct_mul(x, y), ct_float(0.5))), ct_exp(ct_mul(ct_neg(x), x)));
+    return ct_sum(ct_add(wave, ct_mul(ct_sigmoid(y), x)));
+}
+
+static void chain(Workload *w) {
+    add_parameter(w, normal(CT_DIMS(1 << 22), CT_F32));
+    add_parameter(w, normal(CT_DIMS(1 << 22), CT_F32));
+    w->loss = chain_loss;
+}
+
 static const struct {
     const char *name;
     void (*start)(Workload *w);
-} named[] = {{"tiny", tiny}, {"mlp", mlp}, {"bmm", bmm}};
+} named[] = {{"tiny", tiny}, {"mlp", mlp}, {"gmm", gmm}, {"ode", ode}, {"chain", chain}, {"bmm", bmm}};
 
 const char *workload_name(int index) {
     return index < (int)(sizeof named / sizeof *named) ? named[index].name : NULL;

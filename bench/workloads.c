@@ -1,14 +1,15 @@
 /* Times one step of each workload, and prints "NAME microseconds". */
-#include "models.h"
+#include "answers.h"
 #include "timing.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static const char usage[] =
-    "usage: workloads [--compiled] [--device cpu|cuda] [NAME...]\n"
-    "NAME is a workload of workloads.py, or relu-BATCH-WIDTH-WIDTH... for the forward and\n"
-    "backward pass of a ReLU classifier.\n";
+    "usage: workloads [--compiled] [--device cpu|cuda] [--check FOLDER] [NAME...]\n"
+    "NAME is a workload of workloads.py, or relu-BATCH-WIDTH-WIDTH... for the forward and backward\n"
+    "pass of a ReLU classifier. --check compares the loss and gradients with FOLDER/NAME.safetensors,\n"
+    "from `workloads.py export`, instead of timing.\n";
 
 typedef struct {
     Workload workload;
@@ -30,18 +31,36 @@ static _Noreturn void give_up(const char *reason, const char *detail) {
     exit(EXIT_FAILURE);
 }
 
-static void measure(const char *name) {
+static void measure(Run *run, const char *name) {
+    ct_adamw_options options = ct_adamw_defaults();
+    options.learning_rate = 1e-4;
+    if (run->workload.trains)
+        run->optimizer = ct_adamw(run->workload.model, options);
+    printf("%s %.1f\n", name, median_microseconds(step, run, 0.15));
+    ct_optimizer_free(run->optimizer);
+}
+
+static void check(const Workload *workload, const char *name, const char *folder) {
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%s.safetensors", folder, name);
+    if (!matches_answers(workload, path)) {
+        fprintf(stderr, "error: %s: %s\n", name, ct_error());
+        exit(EXIT_FAILURE);
+    }
+    printf("%s matches\n", name);
+}
+
+/* answers is NULL for a timing. */
+static void run_workload(const char *name, const char *answers) {
     CT_SCOPED;
     Run run = {0};
     if (!workload_start(&run.workload, name))
         give_up("no such workload: ", name);
-    ct_adamw_options options = ct_adamw_defaults();
-    options.learning_rate = 1e-4;
-    if (run.workload.trains)
-        run.optimizer = ct_adamw(run.workload.model, options);
-    printf("%s %.1f\n", name, median_microseconds(step, &run, 0.15));
+    if (answers)
+        check(&run.workload, name, answers);
+    else
+        measure(&run, name);
     fflush(stdout);
-    ct_optimizer_free(run.optimizer);
     ct_model_free(run.workload.model);
 }
 
@@ -53,19 +72,23 @@ static void use_device(const char *name) {
 }
 
 int main(int argc, char **argv) {
+    const char *answers = NULL;
     int next = 1;
     for (; next < argc && argv[next][0] == '-'; next++) {
         if (strcmp(argv[next], "--help") == 0)
             return fputs(usage, stdout) < 0;
         if (strcmp(argv[next], "--compiled") == 0)
             give_up("this version of cotan runs eagerly only", "");
-        if (strcmp(argv[next], "--device") != 0 || next + 1 == argc)
+        if (strcmp(argv[next], "--device") == 0 && next + 1 < argc)
+            use_device(argv[++next]);
+        else if (strcmp(argv[next], "--check") == 0 && next + 1 < argc)
+            answers = argv[++next];
+        else
             give_up("bad option: ", argv[next]);
-        use_device(argv[++next]);
     }
     for (int i = 0; next == argc && workload_name(i); i++)
-        measure(workload_name(i));
+        run_workload(workload_name(i), answers);
     for (; next < argc; next++)
-        measure(argv[next]);
+        run_workload(argv[next], answers);
     return EXIT_SUCCESS;
 }

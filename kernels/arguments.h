@@ -17,7 +17,10 @@ typedef struct {
 enum { THE_VALUE = -1 };
 
 /* KERNEL_MATMUL: out[..., m, n] = in[0][..., m, k] x in[1][..., k, n], plus in[2] if there is one. The batch
- * dims of all three broadcast together, and those that out lacks are summed over. No arguments. */
+ * dims of all three broadcast together, and those that out lacks are summed over. */
+typedef struct {
+    int transposed[2]; /* whether an input is given with its last two dims swapped */
+} MatmulArgs;
 
 /* KERNEL_REDUCE: folds the dims of in[0] that `dims` has a bit for. out keeps them with size 1, or drops
  * them. */
@@ -36,6 +39,9 @@ typedef enum {
     LINE_LOGSUMEXP,          /* out[1] */
     LINE_CROSS_ENTROPY,      /* out[1] from logits and i64 targets[1] */
     LINE_CROSS_ENTROPY_GRAD, /* (softmax(logits) - one_hot(targets[1])) * scale[1] */
+    LINE_SOFTMAX_GRAD,       /* from the result and its gradient */
+    LINE_LOG_SOFTMAX_GRAD,
+    LINE_OTHERS_PRODUCT, /* out[i] = the product of all but in[0][i] */
     LINE_CUMSUM,
     LINE_CUMPROD,
     LINE_RECURRENCE, /* out[i] = in[0][i] * out[i - 1] + in[1][i], from out[0] = in[1][0] */
@@ -61,9 +67,12 @@ typedef struct {
     bool overwrites; /* a scatter assigns instead of adding, in any one dtype */
 } IndexArgs;
 
-/* KERNEL_SEQUENCE: out[i] = start + i * step, computed in i64, for a contiguous vector. */
+/* KERNEL_SEQUENCE: fills a contiguous vector with start + i * step in i64 or, if is_real, evenly from first
+ * to last in f64. Each half of that counts from its own end, so that both ends are exact. */
 typedef struct {
     int64_t start, step;
+    bool is_real;
+    double first, last;
 } SequenceArgs;
 
 /* KERNEL_RANDOM: fills a contiguous out from the Philox blocks that begin at `counter`. */

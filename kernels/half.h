@@ -23,8 +23,8 @@ static inline float f32_from_bf16(uint16_t half) {
 
 static inline uint16_t bf16_from_f32(float value) {
     uint32_t bits = bits_of_f32(value);
-    /* Rounding could carry a NaN's payload away, so it gets the quiet bit instead. */
-    return (uint16_t)((value != value ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+    /* Rounding could carry a NaN's payload away, so it becomes all ones instead. */
+    return (uint16_t)((value != value ? UINT32_MAX : bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
 
 enum { F16_EXPONENT = 0x7c00, F16_TO_F32_BIAS = (127 - 15) << 23 };

@@ -1,5 +1,7 @@
 #include "kernels/product.h"
 
+#include "kernels/arguments.h"
+
 static Matrix last_two_dims(const Tensor *t) {
     return (Matrix){data_of(t), t->dtype, broadcast_stride(t, 0, 2), broadcast_stride(t, 1, 2)};
 }
@@ -58,8 +60,12 @@ void product_plan(Product *p, const Launch *launch) {
     const Tensor *c = launch->out, *a = launch->in[0], *b = launch->in[1];
     p->has_addend = launch->count > 2;
     const Tensor *operands[PRODUCT_OPERANDS] = {c, a, b, p->has_addend ? launch->in[2] : c};
-    p->m = c->axes[c->rank - 2].size, p->n = c->axes[c->rank - 1].size, p->k = a->axes[a->rank - 1].size;
-    p->a = last_two_dims(a), p->b = last_two_dims(b), p->c = last_two_dims(c);
+    const int *swapped = ((const MatmulArgs *)launch->args)->transposed;
+    p->m = c->axes[c->rank - 2].size, p->n = c->axes[c->rank - 1].size;
+    p->k = a->axes[a->rank - 1 - swapped[0]].size;
+    p->a = swapped[0] ? transposed(last_two_dims(a)) : last_two_dims(a);
+    p->b = swapped[1] ? transposed(last_two_dims(b)) : last_two_dims(b);
+    p->c = last_two_dims(c);
     p->addend = last_two_dims(operands[PRODUCT_ADDEND]);
 
     plan_start(&p->batches, PRODUCT_OPERANDS);

@@ -274,7 +274,9 @@ static bool is_listed(const char *list, const char *word) {
 
 /* Their results have no fixed reference, or they make no new values. Other test programs cover them. */
 static const char headers_without_ops[] = " archive.h autograd.h dlpack.h io.h model.h random.h scope.h ";
-static const char not_ops[] = " empty empty_like float from_data int wrap polygamma ";
+static const char not_ops[] = " empty empty_like float from_data int wrap ";
+/* Pointwise rows that only the rows for tril, max and digamma can reach. */
+static const char inner_rows[] = " gate wins polygamma ";
 
 static int check_header(const char *name) {
     char text[512], op[64];
@@ -305,7 +307,7 @@ static void every_op_has_a_row(void **state) {
 #include "kernels/pointwise.def"
     };
     for (int i = 0; i < LENGTH(pointwise_rows); i++)
-        if (!is_listed(not_ops, pointwise_rows[i]) && !has_row(pointwise_rows[i]))
+        if (!is_listed(inner_rows, pointwise_rows[i]) && !has_row(pointwise_rows[i]))
             fail_msg("the pointwise row %s has no row in the op table", pointwise_rows[i]);
 }
 

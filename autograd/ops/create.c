@@ -127,7 +127,10 @@ ct_tensor ct_arange(int64_t start, int64_t stop, int64_t step, ct_dtype dtype) {
     if (count && !is_float(dtype) && !(dtype_holds(dtype, start) && dtype_holds(dtype, last)))
         return FAIL_NULL(CT_ERR_ARITHMETIC, "arange: values from %" PRId64 " to %" PRId64 " do not fit in %s",
                          start, last, ct_dtype_name(dtype));
-    return sequence(current_backend(), (SequenceArgs){start, step}, (int64_t)count, dtype);
+    /* f64 is exact on small whole numbers, and converts to other floats faster. */
+    bool is_real = is_float(dtype) && __builtin_fabs((double)start) + __builtin_fabs((double)last) < 0x1p52;
+    return sequence(current_backend(), (SequenceArgs){start, step, is_real, (double)start, (double)last},
+                    (int64_t)count, dtype);
 }
 
 ct_tensor positions_beside(ct_tensor like, int64_t count, ct_dtype dtype) {
@@ -147,17 +150,8 @@ ct_tensor zeros_view(ct_dims shape, ct_tensor like) {
 ct_tensor ct_linspace(double first, double last, int64_t count, ct_dtype dtype) {
     if (!check_shape("linspace", CT_DIMS(count)) || !check_dtype("linspace", dtype))
         return NULL;
-    CT_SCOPED;
-    /* Each half counts from its own end, so that both ends are exact. */
-    double step = count > 1 ? (last - first) / (double)(count - 1) : 0;
-    int64_t half = count - count / 2;
-    ct_tensor values = ct_empty(CT_DIMS(count), dtype);
-    if (ct_assign(ct_slice(values, 0, 0, half, 1),
-                  ct_add(ct_mul(ct_arange(0, half, 1, CT_F64), ct_float(step)), ct_float(first))) ||
-        ct_assign(ct_slice(values, 0, half, count, 1),
-                  ct_add(ct_mul(ct_arange(half - count + 1, 1, 1, CT_F64), ct_float(step)), ct_float(last))))
-        return NULL;
-    return ct_escape(values);
+    return sequence(current_backend(), (SequenceArgs){.is_real = true, .first = first, .last = last}, count,
+                    dtype);
 }
 
 ct_tensor ct_eye(int64_t rows, int64_t columns, ct_dtype dtype) {

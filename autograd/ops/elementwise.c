@@ -16,7 +16,7 @@ UNARY_OP(trunc) UNARY_OP(exp) UNARY_OP(exp2) UNARY_OP(expm1) UNARY_OP(log) UNARY
 UNARY_OP(log1p) UNARY_OP(sqrt) UNARY_OP(rsqrt) UNARY_OP(reciprocal) UNARY_OP(sin) UNARY_OP(cos)
 UNARY_OP(tan) UNARY_OP(asin) UNARY_OP(acos) UNARY_OP(atan) UNARY_OP(sinh) UNARY_OP(cosh) UNARY_OP(tanh)
 UNARY_OP(erf) UNARY_OP(erfc) UNARY_OP(lgamma) UNARY_OP(digamma) UNARY_OP(relu) UNARY_OP(sigmoid)
-UNARY_OP(softplus) UNARY_OP(silu) UNARY_OP(gelu) UNARY_OP(gelu_tanh) UNARY_OP(isnan) UNARY_OP(isfinite)
+UNARY_OP(softplus) UNARY_OP(silu) UNARY_OP(gelu) UNARY_OP(gelu_tanh) UNARY_OP(isnan)
 UNARY_OP(logical_not)
 
 BINARY_OP(add) BINARY_OP(sub) BINARY_OP(mul) BINARY_OP(div) BINARY_OP(floor_divide) BINARY_OP(remainder)
@@ -69,6 +69,14 @@ ct_tensor ct_clamp(ct_tensor x, ct_tensor min, ct_tensor max) {
         return min == CT_NONE ? ct_clamp_max(x, max) : ct_clamp_min(x, min);
     return pointwise(is_weak("clamp", min) && is_weak("clamp", max) ? ROW_clamp_scalars : ROW_clamp,
                      (ct_tensor[]){x, min, max});
+}
+
+ct_tensor ct_isfinite(ct_tensor x) {
+    const Tensor *t = resolve("isfinite", x);
+    if (!t || t->weak || is_float(t->dtype))
+        return t ? pointwise(ROW_isfinite, &x) : NULL;
+    Layout layout = dense_like(t);
+    return adopt(filled_with_int("isfinite", backend_of(t), CT_BOOL, &layout, 1));
 }
 
 ct_tensor ct_bitwise_not(ct_tensor x) {

@@ -1,5 +1,6 @@
 /* Ops that work on each line along one dim: softmax, scans and the positions of extremes. */
 #include "autograd/ops/ops.h"
+#include "tensor/thread.h"
 
 static bool begin_lines(Call *call, const Op *op, ct_tensor x, int *dim) {
     return call_begin(call, op, &x, 1) && check_dim(op->name, dim, call->in[0]->rank);
@@ -21,7 +22,18 @@ static int line_dim(const Pullback *p) {
     return ((const LineArgs *)p->args)->dim;
 }
 
+/* A gradient in one kernel, for when it is not to be differentiated again. */
+static ct_tensor fused(const char *name, LineKind kind, const ct_tensor *inputs, int count, int dim) {
+    const Op op = {name, KERNEL_LINES};
+    Call call;
+    if (!call_begin(&call, &op, inputs, count) || !check_dim(name, &dim, call.in[0]->rank))
+        return NULL;
+    return finish_lines(&call, kind, dim, call.in[0]->dtype, SAME_LENGTH);
+}
+
 ct_tensor softmax_pullback(ct_tensor y, ct_tensor grad, int dim) {
+    if (this_thread.no_grad)
+        return fused("softmax", LINE_SOFTMAX_GRAD, (ct_tensor[]){y, grad}, 2, dim);
     return ct_mul(y, ct_sub(grad, ct_sum_dims(ct_mul(grad, y), CT_DIMS(dim), true)));
 }
 
@@ -30,6 +42,12 @@ static void softmax_backward(Pullback *p) {
 }
 
 static void log_softmax_backward(Pullback *p) {
+    if (!p->recording) {
+        send_gradient(p, 0,
+                      fused("log_softmax", LINE_LOG_SOFTMAX_GRAD, (ct_tensor[]){saved_result(p), p->grad}, 2,
+                            line_dim(p)));
+        return;
+    }
     ct_tensor total = ct_sum_dims(p->grad, CT_DIMS(line_dim(p)), true);
     send_gradient(p, 0, ct_sub(p->grad, ct_mul(ct_exp(saved_result(p)), total)));
 }
@@ -47,8 +65,14 @@ static ct_tensor shifted(ct_tensor x, int dim, int64_t first) {
     return ct_cat(parts, 2, dim);
 }
 
-ct_tensor products_before(ct_tensor x, int dim) {
-    return shifted(ct_cumprod(x, dim), dim, 1);
+static ct_tensor products_before(ct_tensor x) {
+    return shifted(ct_cumprod(x, -1), -1, 1);
+}
+
+ct_tensor products_of_others(ct_tensor x) {
+    if (this_thread.no_grad)
+        return fused("prod", LINE_OTHERS_PRODUCT, &x, 1, -1);
+    return ct_mul(products_before(x), reversed(products_before(reversed(x, -1)), -1));
 }
 
 static void recurrence_backward(Pullback *p);

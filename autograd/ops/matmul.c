@@ -17,15 +17,14 @@ static void contract_backward(Pullback *p);
 static const Op matmul_op = CONTRACTION("matmul"), linear_op = CONTRACTION("linear");
 
 /* See KERNEL_MATMUL. Batch dims that `result` lacks are summed inside the product. */
-static ct_tensor contract(const Op *op, const ct_tensor *operands, int count, ct_dtype dtype,
-                          const Layout *result) {
-    Call call;
-    if (!call_begin(&call, op, operands, count))
-        return NULL;
-    if (call.in[A]->numel && call.in[B]->numel)
-        return call_finish(&call, dtype, result);
-    return call_record(&call, count > BIAS ? filled_with(op->name, call.backend, dtype, result, call.in[BIAS])
-                                           : filled_with_int(op->name, call.backend, dtype, result, 0));
+static ct_tensor contract(Call *call, const MatmulArgs *args, ct_dtype dtype, const Layout *result) {
+    CALL_ARGS(call, *args);
+    if (call->in[A]->numel && call->in[B]->numel)
+        return call_finish(call, dtype, result);
+    const char *op = call->op->name;
+    return call_record(call, call->count > BIAS
+                                 ? filled_with(op, call->backend, dtype, result, call->in[BIAS])
+                                 : filled_with_int(op, call->backend, dtype, result, 0));
 }
 
 /* A gradient is laid out as its input is, if the kernel can write that. */
@@ -36,19 +35,30 @@ static Layout gradient_layout(const Pullback *p, int input) {
     return writable ? layout : row_major(layout_shape(&layout));
 }
 
-static void send_product(Pullback *p, int input, ct_tensor left, ct_tensor right) {
+/* For c = a x b, a's gradient is g x b' and b's is a' x g. That of an input given transposed is the
+ * transpose. */
+static void send_product(Pullback *p, int input) {
+    const int *transposed = ((const MatmulArgs *)p->args)->transposed, other = A + B - input;
+    int grad_place = input ^ transposed[input];
+    ct_tensor operands[2];
+    MatmulArgs args;
+    operands[grad_place] = p->grad, args.transposed[grad_place] = transposed[input];
+    operands[!grad_place] = saved_input(p, other),
+    args.transposed[!grad_place] = transposed[other] == transposed[input];
     Layout layout = gradient_layout(p, input);
+    Call call;
     send_gradient(p, input,
-                  contract(&matmul_op, (ct_tensor[]){left, right}, 2, input_dtype(p, input), &layout));
+                  call_begin(&call, &matmul_op, operands, 2)
+                      ? contract(&call, &args, input_dtype(p, input), &layout)
+                      : NULL);
 }
 
 static void contract_backward(Pullback *p) {
     if (wants(p, BIAS))
         send_gradient(p, BIAS, p->grad);
-    if (wants(p, B))
-        send_product(p, B, ct_transpose(saved_input(p, A), -1, -2), p->grad);
-    if (wants(p, A))
-        send_product(p, A, p->grad, ct_transpose(saved_input(p, B), -1, -2));
+    for (int input = B; input >= A; input--)
+        if (wants(p, input))
+            send_product(p, input);
 }
 
 static ct_dtype product_dtype(const char *op, ct_dtype a, ct_dtype b) {
@@ -88,16 +98,19 @@ static bool product_shape(const Tensor *a, const Tensor *b, ct_dims *shape) {
     return true;
 }
 
-static ct_tensor multiply(const Op *op, ct_tensor a, ct_tensor b, ct_tensor bias, ct_dtype dtype) {
-    const Tensor *left = resolve(op->name, a), *right = left ? resolve(op->name, b) : NULL;
+static ct_tensor multiply(ct_tensor a, ct_tensor b, ct_dtype dtype) {
+    const Tensor *left = resolve("matmul", a), *right = resolve("matmul", b);
     ct_dims shape;
-    if (!right || !product_shape(left, right, &shape))
-        return NULL;
+    Call call;
     CT_SCOPED;
-    ct_tensor operands[] = {left->rank == 1 ? ct_unsqueeze(a, 0) : a,
-                            right->rank == 1 ? ct_unsqueeze(b, 1) : b, bias};
+    if (!product_shape(left, right, &shape) ||
+        !call_begin(&call, &matmul_op,
+                    (ct_tensor[]){left->rank == 1 ? ct_unsqueeze(a, 0) : a,
+                                  right->rank == 1 ? ct_unsqueeze(b, 1) : b},
+                    2))
+        return NULL;
     Layout layout = row_major(shape);
-    ct_tensor product = contract(op, operands, bias == CT_NONE ? 2 : 3, dtype, &layout);
+    ct_tensor product = contract(&call, &(MatmulArgs){0}, dtype, &layout);
     if (left->rank == 1)
         product = ct_squeeze(product, -2);
     return ct_escape(right->rank == 1 ? ct_squeeze(product, -1) : product);
@@ -106,7 +119,7 @@ static ct_tensor multiply(const Op *op, ct_tensor a, ct_tensor b, ct_tensor bias
 ct_tensor ct_matmul(ct_tensor a, ct_tensor b) {
     const Tensor *left = resolve("matmul", a), *right = left ? resolve("matmul", b) : NULL;
     ct_dtype dtype = right ? product_dtype("matmul", left->dtype, right->dtype) : CT_NO_DTYPE;
-    return dtype ? multiply(&matmul_op, a, b, CT_NONE, dtype) : NULL;
+    return dtype ? multiply(a, b, dtype) : NULL;
 }
 
 ct_tensor ct_matmul_as(ct_tensor a, ct_tensor b, ct_dtype result) {
@@ -116,7 +129,7 @@ ct_tensor ct_matmul_as(ct_tensor a, ct_tensor b, ct_dtype result) {
     if (result == CT_BOOL || (!is_float(result) && (is_float(left->dtype) || is_float(right->dtype))))
         return FAIL_NULL(CT_ERR_DTYPE, "matmul_as: %s x %s cannot give %s", ct_dtype_name(left->dtype),
                          ct_dtype_name(right->dtype), ct_dtype_name(result));
-    return multiply(&matmul_op, a, b, CT_NONE, result);
+    return multiply(a, b, result);
 }
 
 ct_tensor ct_linear(ct_tensor x, ct_tensor weight, ct_tensor bias) {
@@ -134,6 +147,12 @@ ct_tensor ct_linear(ct_tensor x, ct_tensor weight, ct_tensor bias) {
     ct_dtype dtype = product_dtype("linear", input->dtype, w->dtype);
     if (!dtype || (offsets && !(dtype = promote("linear", dtype, offsets->dtype))))
         return NULL;
-    CT_SCOPED;
-    return ct_escape(multiply(&linear_op, x, ct_transpose(weight, 0, 1), bias, dtype));
+    if (input->rank == 1) {
+        CT_SCOPED;
+        return ct_escape(ct_squeeze(ct_linear(ct_unsqueeze(x, 0), weight, bias), 0));
+    }
+    ct_dims shape = shape_of(input);
+    shape.at[shape.count - 1] = w->axes[0].size;
+    Layout layout = row_major(shape);
+    return contract(&call, &(MatmulArgs){{false, true}}, dtype, &layout);
 }

@@ -22,8 +22,8 @@ ct_tensor softmax_pullback(ct_tensor y, ct_tensor grad, int dim);
 
 /* x reversed along dim, as a view. A 0-d x is returned as it is. */
 ct_tensor reversed(ct_tensor x, int dim);
-/* The product of the elements before each one along dim. */
-ct_tensor products_before(ct_tensor x, int dim);
+/* For each element, the product of the others in the last dim. */
+ct_tensor products_of_others(ct_tensor x);
 
 /* These take their device, and the first two their dtype, from `like`. */
 ct_tensor scalar_like(ct_tensor value, ct_tensor like);

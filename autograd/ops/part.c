@@ -67,13 +67,14 @@ static ct_tensor replace_part(ct_tensor whole, Part part, ct_tensor value) {
 void part_backward(Pullback *p) {
     Part part = *(const Part *)p->args;
     ct_dims shape = input_shape(p, 0);
+    bool adds = has_gradient(p, 0);
     /* A part that is the whole dim, in either direction, is its own inverse. */
     if (part.form == KEEPS_DIM && part.count == shape.at[part.dim])
         send_gradient(p, 0, take_part(p->grad, part));
     else if (p->recording)
         send_gradient(p, 0, replace_part(zeros_view(shape, p->grad), part, p->grad));
     else
-        p->failed |= !write_part("slice", gradient_buffer(p, 0), part, resolve("slice", p->grad), true);
+        p->failed |= !write_part("slice", gradient_buffer(p, 0), part, resolve("slice", p->grad), adds);
 }
 
 /* Python's rule: a negative bound counts from the end, and one that is still outside is clipped. */

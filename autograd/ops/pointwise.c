@@ -118,13 +118,14 @@ static bool infer_dtypes(const Call *call, Typing typing, Dtypes *dtypes) {
     if (first && call->in[0]->dtype != CT_BOOL)
         return FAIL_FALSE(CT_ERR_DTYPE, "%s: the condition must be bool, not %s", op,
                           ct_dtype_name(call->in[0]->dtype));
-    bool weak = true, no_f64 = true;
+    bool weak = true, any_f64 = false, any_float = false, any_i64 = false;
     for (int i = 0; i < call->count; i++) {
         weak &= call->in[i]->weak;
-        no_f64 &= call->in[i]->dtype != CT_F64;
+        any_f64 |= call->in[i]->dtype == CT_F64, any_float |= is_float(call->in[i]->dtype);
+        any_i64 |= call->in[i]->dtype == CT_I64;
     }
     if (typing == TESTS) {
-        *dtypes = (Dtypes){no_f64 ? CT_F32 : CT_F64, CT_BOOL, weak};
+        *dtypes = (Dtypes){any_f64 ? CT_F64 : any_i64 && !any_float ? CT_I64 : CT_F32, CT_BOOL, weak};
         return true;
     }
     ct_dtype common = common_dtype(op, call->in + first, call->count - first);

@@ -57,8 +57,8 @@ static ct_tensor triangle(const char *op, ct_tensor x, int64_t diagonal, bool lo
     /* The mask is constant along each diagonal, so its rows are overlapping windows of one vector. */
     int64_t rows = t->axes[t->rank - 2].size, columns = t->axes[t->rank - 1].size;
     ct_tensor offsets = ct_sub(positions_beside(x, rows + columns - 1, CT_I64), ct_int(rows - 1));
-    ct_tensor dropped = (lower ? ct_gt : ct_lt)(offsets, ct_int(diagonal));
-    return ct_escape(ct_masked_fill(x, reversed(ct_unfold(dropped, 0, columns, 1), 0), ct_int(0)));
+    ct_tensor kept = ct_cast((lower ? ct_le : ct_ge)(offsets, ct_int(diagonal)), t->dtype);
+    return ct_escape(pointwise(ROW_gate, (ct_tensor[]){x, reversed(ct_unfold(kept, 0, columns, 1), 0)}));
 }
 
 ct_tensor ct_tril(ct_tensor x, int64_t diagonal) {

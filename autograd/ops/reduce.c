@@ -81,8 +81,7 @@ static void sum_backward(Pullback *p) {
     send_gradient(p, 0, ct_expand(ct_shape(grad).count == 0 ? grad : with_kept_dims(p, grad), shape));
 }
 
-/* Each element's gradient is the product of those before it and those after it, which is right at zeros too.
- */
+/* Each element's gradient is the product of the others, which is right at zeros too. */
 static void prod_backward(Pullback *p) {
     unsigned dims = ((const ReduceArgs *)p->args)->dims;
     if (!dims) {
@@ -91,8 +90,7 @@ static void prod_backward(Pullback *p) {
     }
     ct_dims order = {0}, shape = input_shape(p, 0), moved_shape = shape, inverse = shape;
     ct_tensor lines = merged_last(saved_input(p, 0), dims, &order);
-    ct_tensor others =
-        ct_mul(products_before(lines, -1), reversed(products_before(reversed(lines, -1), -1), -1));
+    ct_tensor others = products_of_others(lines);
     for (int d = 0; d < order.count; d++)
         moved_shape.at[d] = shape.at[order.at[d]], inverse.at[order.at[d]] = d;
     send_gradient(p, 0,
@@ -100,10 +98,15 @@ static void prod_backward(Pullback *p) {
 }
 
 static void extreme_backward(Pullback *p) {
-    ct_tensor x = saved_input(p, 0);
-    ct_tensor wins = ct_logical_or(ct_eq(x, with_kept_dims(p, saved_result(p))), ct_isnan(x));
-    ct_tensor winners = ct_sum_dims(wins, dims_in(((const ReduceArgs *)p->args)->dims), true);
-    send_gradient(p, 0, ct_where(wins, ct_div(with_kept_dims(p, p->grad), winners), ct_float(0)));
+    ct_set_grad_enabled(false);
+    ct_tensor wins =
+        pointwise(ROW_wins, (ct_tensor[]){saved_input(p, 0), with_kept_dims(p, saved_result(p))});
+    /* Their count may be beyond f16. */
+    ct_tensor winners = ct_sum_dims(input_dtype(p, 0) == CT_F16 ? ct_cast(wins, CT_F32) : wins,
+                                    dims_in(((const ReduceArgs *)p->args)->dims), true);
+    ct_set_grad_enabled(p->recording);
+    send_gradient(p, 0,
+                  pointwise(ROW_gate, (ct_tensor[]){ct_div(with_kept_dims(p, p->grad), winners), wins}));
 }
 
 static ct_dtype own_dtype(ct_dtype dtype) {

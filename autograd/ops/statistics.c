@@ -28,16 +28,21 @@ static ct_tensor norm_root(ct_tensor x) {
     return pointwise(ROW_norm_root, &x);
 }
 
+/* The mean, but exactly the value where all are equal, so that their spread is exactly zero. */
+static ct_tensor centre(const Sample *sample) {
+    ct_tensor mean = ct_mean_dims(sample->values, sample->dims, true);
+    if (sample->terms == 0)
+        return mean;
+    ct_tensor values = ct_detach(sample->values), most = ct_max_dims(values, sample->dims, true);
+    ct_tensor all_equal = ct_eq(most, ct_min_dims(values, sample->dims, true));
+    return ct_add(mean, ct_where(all_equal, ct_sub(most, ct_detach(mean)), ct_int(0)));
+}
+
 static ct_tensor spread(const char *op, ct_tensor x, const ct_dims *dims, double correction, bool keepdim,
                         bool root) {
     CT_SCOPED;
     Sample sample = sample_of(op, x, dims);
-    /* Measuring from the first element makes the spread of equal values exactly zero. */
-    ct_tensor origin = ct_detach(sample.values);
-    for (int i = 0; i < sample.dims.count; i++)
-        origin = ct_slice(origin, (int)sample.dims.at[i], 0, 1, 1);
-    ct_tensor offsets = ct_sub(sample.values, origin);
-    ct_tensor deviations = ct_sub(offsets, ct_mean_dims(offsets, sample.dims, true));
+    ct_tensor deviations = ct_sub(sample.values, centre(&sample));
     ct_tensor variance = ct_div(ct_sum_dims(ct_square(deviations), sample.dims, keepdim),
                                 ct_float(fmax(0, (double)sample.terms - correction)));
     return ct_escape(ct_cast(root ? norm_root(variance) : variance, sample.result));

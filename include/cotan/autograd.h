@@ -20,6 +20,7 @@ void ct_zero_grad(ct_tensor leaf); /* drops the gradient */
 
 /* Sets grads[i] to the gradient of sum(output * cotangent) by the tracked tensor inputs[i]: zeros if output
  * does not depend on it, NULL on failure. The cotangent of a one-element output may be CT_NONE.
+ * grads may be views, of the cotangent or of each other.
  * Keeps the tape and leaves ct_grad alone. With gradients enabled, grads can be differentiated again. */
 CT_MUST_USE ct_status ct_vjp(ct_tensor output, ct_tensor cotangent, const ct_tensor *inputs, int count,
                              ct_tensor *grads);

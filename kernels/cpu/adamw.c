@@ -17,7 +17,8 @@ typedef struct {
 
 static void adamw_task(void *opaque, int64_t task, void *scratch) {
     const Job *job = opaque;
-    alignas(64) char buffers[ARRAYS][TILE_BYTES];
+    /* On the stack, since an update must not fail halfway. */
+    alignas(64) char buffers[ARRAYS][TRANSPOSED_TILE_BYTES];
     for (int64_t index = task * job->tiles.per_task; index < tiles_task_end(&job->tiles, task); index++) {
         Tile tile;
         tiles_locate(&job->tiles, index, &tile);
@@ -44,16 +45,32 @@ static AdamStep coefficients(const ct_adamw_options *options, double steps) {
                       .epsilon = options->epsilon * correction};
 }
 
+/* Whether the arrays are too small to share out, and can be read as they lie. */
+static bool is_one_run(Tensor *const *slot, ct_dtype compute) {
+    Layout dense = dense_like(slot[ADAMW_PARAMETER]);
+    bool plain = slot[ADAMW_PARAMETER]->numel < 2 * (int64_t)GRAIN;
+    for (int i = 0; plain && i < ARRAYS; i++)
+        plain = slot[i]->dtype == compute && has_layout(slot[i], &dense);
+    return plain;
+}
+
 ct_status cpu_adamw(const Launch *launch) {
+    Job job;
+    double steps = 0;
     for (Tensor *const *slot = launch->in; slot < launch->in + launch->count; slot += ADAMW_OPERANDS) {
-        double steps = ++*(double *)data_of(slot[ADAMW_STEPS]);
-        if (slot[ADAMW_PARAMETER]->numel == 0)
-            continue;
-        Job job;
-        job.step = coefficients(launch->args, steps);
+        double own_steps = ++*(double *)data_of(slot[ADAMW_STEPS]);
+        if (slot == launch->in || own_steps != steps)
+            job.step = coefficients(launch->args, steps = own_steps);
         job.compute = slot[ADAMW_FIRST]->dtype;
-        tiles_plan(&job.tiles, (const Tensor *const *)slot, ARRAYS, TILE_BYTES / dtype_size(job.compute));
-        parallel_for(job.tiles.tasks, 0, adamw_task, &job);
+        if (is_one_run(slot, job.compute)) {
+            loops_for(job.compute)
+                ->adam(data_of(slot[ADAMW_PARAMETER]), data_of(slot[ADAMW_GRADIENT]),
+                       data_of(slot[ADAMW_FIRST]), data_of(slot[ADAMW_SECOND]), slot[ADAMW_PARAMETER]->numel,
+                       &job.step);
+        } else if (slot[ADAMW_PARAMETER]->numel > 0) {
+            tiles_plan(&job.tiles, (const Tensor *const *)slot, ARRAYS, dtype_size(job.compute));
+            parallel_for(job.tiles.tasks, 0, adamw_task, &job);
+        }
     }
     return CT_OK;
 }

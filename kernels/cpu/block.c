@@ -38,6 +38,11 @@ void copy_block(Matrix to, Matrix from, int64_t rows, int64_t columns) {
     }
     if (to.row_stride == columns * to.column_stride && from.row_stride == columns * from.column_stride)
         columns *= rows, rows = 1;
+    uint64_t repeated;
+    if (to.dtype != from.dtype && rows == 1 && from.column_stride == 0 && columns > 1) {
+        (*isa()->convert)[to.dtype][from.dtype](&repeated, from.data, 1);
+        from = (Matrix){(char *)&repeated, to.dtype, 0, 0};
+    }
     if (to.dtype == from.dtype)
         isa()->move(to, from, rows, columns);
     else if (rows * columns == 1 ||

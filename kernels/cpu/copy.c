@@ -19,7 +19,7 @@ void cpu_copy_tensor(Tensor *to, Tensor *from) {
         return;
     }
     Tiles tiles;
-    tiles_plan(&tiles, (const Tensor *[]){to, from}, 2, GRAIN / 4);
+    tiles_plan(&tiles, (const Tensor *[]){to, from}, 2, 0);
     parallel_for(tiles.tasks, 0, copy_task, &tiles);
 }
 

@@ -7,17 +7,38 @@
 
 enum { SEQUENCE_CHUNK = 1024, BLOCK_BYTES = 16, DRAWS_PER_TASK = 16 * RANDOM_CHUNK };
 
+static void fill_evenly(double *values, const SequenceArgs *args, int64_t length, int64_t first, int count) {
+    double step = length > 1 ? (args->last - args->first) / (double)(length - 1) : 0;
+    int lower = (int)max64(0, min64(count, length - length / 2 - first));
+    const double start = args->first, end = args->last, from_start = (double)first,
+                 from_end = (double)(first - length + 1);
+    for (int i = 0; i < lower; i++)
+        values[i] = start + (from_start + i) * step;
+    for (int i = lower; i < count; i++)
+        values[i] = end + (from_end + i) * step;
+}
+
 static void sequence_task(void *job, int64_t task, void *scratch) {
     const Launch *launch = job;
     const SequenceArgs args = *(const SequenceArgs *)launch->args;
-    Matrix out = dense_matrix(data_of(launch->out), launch->out->dtype, 0);
-    alignas(64) uint64_t values[SEQUENCE_CHUNK];
-    for (int64_t first = task * GRAIN, end = min64(launch->out->numel, first + GRAIN); first < end;
+    const Tensor *out = launch->out;
+    ct_dtype dtype = args.is_real ? CT_F64 : CT_I64;
+    alignas(64) union {
+        uint64_t whole[SEQUENCE_CHUNK];
+        double real[SEQUENCE_CHUNK];
+    } buffer;
+    for (int64_t first = task * GRAIN, end = min64(out->numel, first + GRAIN); first < end;
          first += SEQUENCE_CHUNK) {
-        int64_t count = min64(SEQUENCE_CHUNK, end - first);
-        for (int64_t i = 0; i < count; i++)
-            values[i] = (uint64_t)args.start + (uint64_t)(first + i) * (uint64_t)args.step;
-        copy_block(matrix_moved(out, first), dense_matrix(values, CT_I64, 0), 1, count);
+        int count = (int)min64(SEQUENCE_CHUNK, end - first);
+        Matrix target = matrix_moved(dense_matrix(data_of(out), out->dtype, 0), first);
+        void *values = out->dtype == dtype ? (void *)target.data : &buffer;
+        if (args.is_real)
+            fill_evenly(values, &args, out->numel, first, count);
+        uint64_t next = (uint64_t)args.start + (uint64_t)first * (uint64_t)args.step;
+        for (int i = 0; !args.is_real && i < count; i++, next += (uint64_t)args.step)
+            ((uint64_t *)values)[i] = next;
+        if (out->dtype != dtype)
+            copy_block(target, dense_matrix(values, dtype, 0), 1, count);
     }
 }
 

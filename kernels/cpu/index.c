@@ -156,8 +156,10 @@ static ct_status pair_up(const Launch *launch, Tensor *listed, Tensor *indexed, 
     };
     plan_over(&job.others, index, ~(1U << dim), (const Tensor *[]){listed, index, indexed}, OPERANDS);
     const Level *beside = &job.others.levels[0];
-    job.runs_along = beside->size == 1 || (job.along.size > 1 &&
-                                           abs64(job.along.strides[LISTED]) < abs64(beside->strides[LISTED]));
+    int64_t step_along = abs64(job.origin.position_stride), step_beside = 0;
+    for (int i = 0; i < OPERANDS; i++)
+        step_along += abs64(job.along.strides[i]), step_beside += abs64(beside->strides[i]);
+    job.runs_along = beside->size == 1 || (job.along.size > 1 && step_along < step_beside);
     bool cut_along = listed == launch->out;
     int64_t least_width = job.runs_along ? 1 : min64(beside->size, COLUMNS_PER_TASK);
     job.height = cut_along ? min64(job.along.size, GRAIN / least_width) : job.along.size;

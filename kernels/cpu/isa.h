@@ -95,7 +95,7 @@ typedef struct {
     const FoldLoops *fold;
     const LineLoops *scans, *orders;
     /* Floats only. */
-    const LineLoops *softmaxes;
+    const LineLoops *float_lines;
     const GemmLoops *gemm;
     const RandomLoops *random;
     AdamLoop *adam;

@@ -3,20 +3,23 @@
 #include "kernels/cpu/isa.h"
 #include "kernels/cpu/parallel.h"
 
-enum { PANEL_ELEMENTS = 2048, STRIDED_LINES = 16, OPERANDS = 4, TASKS_WANTED = 256 };
+enum { PANEL_ELEMENTS = 4096, STRIDED_LINES = 32, OPERANDS = 4, TASKS_WANTED = 256 };
 
 /* Scans take a line in stretches. The others take it whole. */
-typedef enum { SCANS, SOFTMAXES, ORDERS } Family;
+typedef enum { SCANS, FLOAT_LINES, ORDERS } Family;
 
 static const struct {
     Family family;
     unsigned indices; /* a bit for each operand that holds positions; operand 0 is the result */
 } kinds[LINE_COUNT] = {
-    [LINE_SOFTMAX] = {SOFTMAXES, 0},
-    [LINE_LOG_SOFTMAX] = {SOFTMAXES, 0},
-    [LINE_LOGSUMEXP] = {SOFTMAXES, 0},
-    [LINE_CROSS_ENTROPY] = {SOFTMAXES, 1U << 2},
-    [LINE_CROSS_ENTROPY_GRAD] = {SOFTMAXES, 1U << 2},
+    [LINE_SOFTMAX] = {FLOAT_LINES, 0},
+    [LINE_LOG_SOFTMAX] = {FLOAT_LINES, 0},
+    [LINE_LOGSUMEXP] = {FLOAT_LINES, 0},
+    [LINE_CROSS_ENTROPY] = {FLOAT_LINES, 1U << 2},
+    [LINE_CROSS_ENTROPY_GRAD] = {FLOAT_LINES, 1U << 2},
+    [LINE_SOFTMAX_GRAD] = {FLOAT_LINES, 0},
+    [LINE_LOG_SOFTMAX_GRAD] = {FLOAT_LINES, 0},
+    [LINE_OTHERS_PRODUCT] = {FLOAT_LINES, 0},
     [LINE_ARGMAX] = {SCANS, 1U << 0},
     [LINE_ARGMIN] = {SCANS, 1U << 0},
     [LINE_ARG_CUMMAX] = {SCANS, 1U << 0},
@@ -75,7 +78,8 @@ static void lines_task(void *opaque, int64_t task, void *scratch) {
 static void cut(Job *job, bool whole_lines) {
     int64_t run = job->plan.levels[0].size;
     /* Lines that lie across memory are taken several at a time, to use whole cache lines. */
-    bool strided = abs64(job->origins[1].row_stride) < abs64(job->origins[1].column_stride);
+    bool strided = job->origins[1].row_stride &&
+                   abs64(job->origins[1].row_stride) < abs64(job->origins[1].column_stride);
     int64_t least_lines = strided ? min64(run, STRIDED_LINES) : 1;
     job->stretch = whole_lines ? job->length : min64(job->length, PANEL_ELEMENTS / least_lines);
     int64_t longest = whole_lines ? max64(job->length, job->lengths[0]) : job->stretch;
@@ -98,9 +102,9 @@ ct_status cpu_lines(const Launch *launch) {
 
     Job job = {.operands = launch->count + 1, .length = axis_of(launch->in[0], args->dim).size};
     const TypedLoops *loops = loops_for(compute);
-    job.loop = (*(family == SCANS       ? loops->scans
-                  : family == SOFTMAXES ? loops->softmaxes
-                                        : loops->orders))[args->kind];
+    job.loop = (*(family == SCANS         ? loops->scans
+                  : family == FLOAT_LINES ? loops->float_lines
+                                          : loops->orders))[args->kind];
     plan_over(&job.plan, launch->out, ~(1U << args->dim), tensors, job.operands);
     for (int i = 0; i < job.operands; i++) {
         Axis along = axis_of(tensors[i], args->dim);

@@ -1,21 +1,20 @@
-/* Feeds the contiguous pointwise loops from operands of any strides and dtypes, through tiles in L1. */
+/* Feeds the contiguous pointwise loops from operands of any strides and dtypes, through tiles in cache. */
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/isa.h"
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/tiles.h"
 #include "tensor/error.h"
 
-#include <stdalign.h>
-
 typedef struct {
     const PointwiseArgs *args;
     Tiles tiles; /* operand 0 is the result */
+    int64_t buffer_bytes;
     _Atomic Fault fault;
 } Job;
 
 /* A broadcast operand shows the same block to tile after tile, and is copied only once. */
 typedef struct {
-    alignas(64) char data[TILE_BYTES];
+    char *data;
     const char *source;
     int64_t rows, columns;
 } Buffer;
@@ -44,7 +43,8 @@ static void pointwise_task(void *opaque, int64_t task, void *scratch) {
     ct_dtype compute = job->args->compute;
     Buffer buffers[PLAN_OPERANDS];
     for (int i = 0; i < PLAN_OPERANDS; i++)
-        buffers[i].source = NULL, buffers[i].rows = buffers[i].columns = 0;
+        buffers[i] =
+            (Buffer){.data = i < tiles->plan.operands ? (char *)scratch + i * job->buffer_bytes : NULL};
 
     for (int64_t index = task * tiles->per_task; index < tiles_task_end(tiles, task); index++) {
         Tile tile;
@@ -63,16 +63,19 @@ static void pointwise_task(void *opaque, int64_t task, void *scratch) {
     }
 }
 
-static Fault run_tiled(const Launch *launch) {
+static ct_status run_tiled(const Launch *launch, Fault *fault) {
     Job job;
     job.args = launch->args;
     atomic_init(&job.fault, NO_FAULT);
     const Tensor *tensors[PLAN_OPERANDS] = {launch->out};
     for (int i = 0; i < launch->count; i++)
         tensors[i + 1] = launch->in[i];
-    tiles_plan(&job.tiles, tensors, launch->count + 1, TILE_BYTES / dtype_size(job.args->compute));
-    parallel_for(job.tiles.tasks, 0, pointwise_task, &job);
-    return job.fault;
+    tiles_plan(&job.tiles, tensors, launch->count + 1, dtype_size(job.args->compute));
+    job.buffer_bytes = round_up(job.tiles.rows * job.tiles.columns * dtype_size(job.args->compute), 64);
+    ct_status status =
+        parallel_for(job.tiles.tasks, (size_t)((launch->count + 1) * job.buffer_bytes), pointwise_task, &job);
+    *fault = job.fault;
+    return status;
 }
 
 static bool is_plain_run(const Tensor *t, ct_dtype dtype, int64_t numel) {
@@ -89,7 +92,9 @@ ct_status cpu_pointwise(const Launch *launch) {
         plain = is_plain_run(launch->in[i], args->compute, numel);
         operands[i] = data_of(launch->in[i]);
     }
-    Fault fault = plain ? evaluate(args, data_of(launch->out), operands, numel) : run_tiled(launch);
+    Fault fault = plain ? evaluate(args, data_of(launch->out), operands, numel) : NO_FAULT;
+    if (!plain && run_tiled(launch, &fault))
+        return ct_error_code();
     return fault ? FAIL(CT_ERR_ARITHMETIC, "%s: %s", launch->name, fault_text(fault)) : CT_OK;
 }
 

@@ -128,7 +128,7 @@ static void cut(Job *job, int64_t numel) {
     job->across =
         results->size >= LEAST_VECTOR_RUN &&
         (terms->size == 1 || (results->strides[0] && abs64(results->strides[0]) < abs64(terms->strides[0])));
-    bool lines_are_strided = abs64(results->strides[0]) < abs64(terms->strides[0]);
+    bool lines_are_strided = results->strides[0] && abs64(results->strides[0]) < abs64(terms->strides[0]);
     job->piece_length = min64(terms->size, job->across ? ROWS_PER_PIECE : STAGE_ELEMENTS);
     job->pieces_per_run = ceil_div(terms->size, job->piece_length);
     job->pieces = job->pieces_per_run * plan_count(&job->folded, 1);

@@ -2,7 +2,7 @@
 
 #include "kernels/cpu/parallel.h"
 
-enum { TRANSPOSED_ROWS = 16, TASKS_WANTED = 256 };
+enum { TRANSPOSED_ROWS = 64, TASKS_WANTED = 256 };
 
 /* If an operand is stored across the tiles' rows, makes its contiguous level the second one, so that a tile
  * reads whole cache lines of it. */
@@ -22,10 +22,13 @@ static bool face_transposed_operand(Plan *plan) {
     return false;
 }
 
-void tiles_plan(Tiles *tiles, const Tensor *const *tensors, int count, int64_t tile_elements) {
+void tiles_plan(Tiles *tiles, const Tensor *const *tensors, int count, int64_t element_size) {
     Plan *plan = &tiles->plan;
     plan_over(plan, tensors[0], ALL_DIMS, tensors, count);
-    int64_t least_rows = face_transposed_operand(plan) ? min64(plan->levels[1].size, TRANSPOSED_ROWS) : 1;
+    bool transposed = face_transposed_operand(plan);
+    int64_t least_rows = transposed ? min64(plan->levels[1].size, TRANSPOSED_ROWS) : 1;
+    int64_t tile_elements =
+        element_size ? (transposed ? TRANSPOSED_TILE_BYTES : TILE_BYTES) / element_size : GRAIN / 2;
     tiles->columns = min64(plan->levels[0].size, tile_elements / least_rows);
     tiles->rows = min64(plan->levels[1].size, tile_elements / tiles->columns);
     tiles->across = ceil_div(plan->levels[0].size, tiles->columns);
@@ -41,9 +44,11 @@ void tiles_plan(Tiles *tiles, const Tensor *const *tensors, int count, int64_t t
 
 void tiles_locate(const Tiles *tiles, int64_t index, Tile *tile) {
     const Plan *plan = &tiles->plan;
-    int64_t strip = index / tiles->across, offsets[PLAN_OPERANDS];
-    int64_t row = strip % tiles->down * tiles->rows, column = index % tiles->across * tiles->columns;
-    plan_offsets(plan, 2, strip / tiles->down, offsets);
+    int64_t strip = index < tiles->across ? 0 : index / tiles->across, offsets[PLAN_OPERANDS];
+    int64_t sheet = strip < tiles->down ? 0 : strip / tiles->down;
+    int64_t row = (strip - sheet * tiles->down) * tiles->rows,
+            column = (index - strip * tiles->across) * tiles->columns;
+    plan_offsets(plan, 2, sheet, offsets);
     tile->rows = min64(tiles->rows, plan->levels[1].size - row);
     tile->columns = min64(tiles->columns, plan->levels[0].size - column);
     for (int i = 0; i < plan->operands; i++)

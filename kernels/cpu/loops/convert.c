@@ -2,7 +2,7 @@
 #include "kernels/cpu/loops/variant.h"
 #include "kernels/half.h"
 
-#ifdef __F16C__
+#ifdef __AVX2__
 #include <immintrin.h>
 #endif
 
@@ -86,16 +86,58 @@ INLINE void write_number(void *to, int64_t i, ct_dtype dtype, Number x, ct_dtype
     }
 }
 
-INLINE void convert(void *restrict to, ct_dtype to_dtype, const void *restrict from, ct_dtype from_dtype,
-                    int64_t count) {
+#ifdef __AVX2__
+INLINE __m256i rounded_to_bf16(const float *from) {
+    __m256 values = _mm256_loadu_ps(from);
+    __m256i bits = _mm256_castps_si256(values), odd = _mm256_srli_epi32(_mm256_slli_epi32(bits, 15), 31);
+    __m256i rounded = _mm256_add_epi32(_mm256_add_epi32(bits, _mm256_set1_epi32(0x7fff)), odd);
+    return _mm256_srli_epi32(
+        _mm256_or_si256(rounded, _mm256_castps_si256(_mm256_cmp_ps(values, values, _CMP_UNORD_Q))), 16);
+}
+
+/* AVX2 cannot convert 64-bit integers, but adding these bits to a small one makes it the fraction of a
+ * double. */
+INLINE bool small_integers_as_f64(const int64_t *from, __m256d *values) {
+    const __m256d offset = _mm256_set1_pd(0x1.8p52);
+    __m256i bits = _mm256_add_epi64(_mm256_loadu_si256((const __m256i_u *)from), _mm256_castpd_si256(offset));
+    *values = _mm256_sub_pd(_mm256_castsi256_pd(bits), offset);
+    return _mm256_testz_si256(_mm256_xor_si256(bits, _mm256_castpd_si256(offset)),
+                              _mm256_set1_epi64x(-(1LL << 52)));
+}
+
+/* The pairs that compilers vectorise badly or not at all. Returns how many elements it did. */
+INLINE int64_t convert_by_hand(void *to, ct_dtype to_dtype, const void *from, ct_dtype from_dtype,
+                               int64_t count) {
     int64_t i = 0;
-#ifdef __F16C__
     for (; to_dtype == CT_F32 && from_dtype == CT_F16 && i + 8 <= count; i += 8)
         _mm256_storeu_ps((float *)to + i, _mm256_cvtph_ps(_mm_loadu_si128((const __m128i_u *)from + i / 8)));
     for (; to_dtype == CT_F16 && from_dtype == CT_F32 && i + 8 <= count; i += 8)
         _mm_storeu_si128((__m128i_u *)to + i / 8, _mm256_cvtps_ph(_mm256_loadu_ps((const float *)from + i),
                                                                   _MM_FROUND_TO_NEAREST_INT));
+    for (; to_dtype == CT_BF16 && from_dtype == CT_F32 && i + 16 <= count; i += 16) {
+        __m256i packed = _mm256_packus_epi32(rounded_to_bf16((const float *)from + i),
+                                             rounded_to_bf16((const float *)from + i + 8));
+        _mm256_storeu_si256((__m256i_u *)((uint16_t *)to + i),
+                            _mm256_permute4x64_epi64(packed, _MM_SHUFFLE(3, 1, 2, 0)));
+    }
+    __m256d values;
+    for (; VECTOR_BYTES == 32 && to_dtype >= CT_F32 && from_dtype == CT_I64 && i + 4 <= count &&
+           small_integers_as_f64((const int64_t *)from + i, &values);
+         i += 4) {
+        if (to_dtype == CT_F64)
+            _mm256_storeu_pd((double *)to + i, values);
+        else
+            _mm_storeu_ps((float *)to + i, _mm256_cvtpd_ps(values));
+    }
+    return i;
+}
+#else
+#define convert_by_hand(...) 0
 #endif
+
+INLINE void convert(void *restrict to, ct_dtype to_dtype, const void *restrict from, ct_dtype from_dtype,
+                    int64_t count) {
+    int64_t i = convert_by_hand(to, to_dtype, from, from_dtype, count);
     for (; i < count; i++)
         write_number(to, i, to_dtype, read_number(from, i, from_dtype), from_dtype);
 }

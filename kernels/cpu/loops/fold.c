@@ -6,16 +6,24 @@ INLINE void fold_lines(Fold fold, Element *out, const Element *in, int64_t lines
         out[line] = fold_line(fold, in + line * stride, length);
 }
 
+/* Four rows at a time, so that the totals are read and written less often. */
 INLINE void fold_rows(Fold fold, Element *restrict totals, const Element *restrict in, int64_t rows,
                       int64_t length, int64_t stride) {
-    for (; rows >= 4; rows -= 4, in += 4 * stride)
-        for (int64_t i = 0; i < length; i++)
-            totals[i] = combine(fold, totals[i],
-                                combine(fold, combine(fold, in[i], in[i + stride]),
-                                        combine(fold, in[i + 2 * stride], in[i + 3 * stride])));
-    for (; rows > 0; rows--, in += stride)
-        for (int64_t i = 0; i < length; i++)
-            totals[i] = combine(fold, totals[i], in[i]);
+    const int64_t whole = length / LANES * LANES;
+    for (int64_t step; rows > 0; rows -= step, in += step * stride) {
+        step = rows >= 4 ? 4 : 1;
+        for (int64_t i = 0; i < whole; i += LANES) {
+            Value terms = load(in + i);
+            if (step == 4)
+                terms = combine_vectors(
+                    fold, combine_vectors(fold, terms, load(in + stride + i)),
+                    combine_vectors(fold, load(in + 2 * stride + i), load(in + 3 * stride + i)));
+            store(totals + i, combine_vectors(fold, load(totals + i), terms));
+        }
+        for (int64_t row = 0; row < step; row++)
+            for (int64_t i = whole; i < length; i++)
+                totals[i] = combine(fold, totals[i], in[row * stride + i]);
+    }
 }
 
 INLINE void fill_identity(Fold fold, Element *out, int64_t count) {

@@ -34,8 +34,8 @@ INLINE Element combine(Fold fold, Element a, Element b) {
     switch (fold) {
     case FOLD_SUM: return a + b;
     case FOLD_PROD: return a * b;
-    case FOLD_MAX: return is_nan(b) ? b : b > a ? b : a;
-    default: return is_nan(b) ? b : b < a ? b : a;
+    case FOLD_MAX: return b > a || is_nan(b) ? b : a;
+    default: return b < a || is_nan(b) ? b : a;
     }
 }
 

@@ -43,20 +43,44 @@ INLINE void transpose_square(char *to, int64_t to_stride, const char *from, int6
         memcpy(to + i * to_stride, &rows[i], sizeof *rows);
 }
 
+/* Typed, so that loops of them vectorise. The program's own data may be unaligned. */
+typedef uint16_t __attribute__((aligned(1), may_alias)) Short;
+typedef uint32_t __attribute__((aligned(1), may_alias)) Word;
+typedef uint64_t __attribute__((aligned(1), may_alias)) Long;
+
+INLINE uint64_t get_element(const void *from, int64_t i, int64_t size) {
+    switch (size) {
+    case 1: return ((const uint8_t *)from)[i];
+    case 2: return ((const Short *)from)[i];
+    case 4: return ((const Word *)from)[i];
+    default: return ((const Long *)from)[i];
+    }
+}
+
+INLINE void set_element(void *to, int64_t i, uint64_t value, int64_t size) {
+    switch (size) {
+    case 1: ((uint8_t *)to)[i] = (uint8_t)value; break;
+    case 2: ((Short *)to)[i] = (uint16_t)value; break;
+    case 4: ((Word *)to)[i] = (uint32_t)value; break;
+    default: ((Long *)to)[i] = value; break;
+    }
+}
+
 /* The constant strides are there to be vectorised. */
 INLINE void move_row(char *restrict to, int64_t to_stride, const char *restrict from, int64_t from_stride,
                      int64_t count, int64_t size) {
     if (to_stride == 1 && from_stride == 1 && count * size > 32) {
         memcpy(to, from, (size_t)(count * size));
     } else if (to_stride == 1 && from_stride == 0) {
+        uint64_t value = get_element(from, 0, size);
         for (int64_t i = 0; i < count; i++)
-            memcpy(to + i * size, from, (size_t)size);
+            set_element(to, i, value, size);
     } else if (to_stride == 1 && from_stride == -1) {
         for (int64_t i = 0; i < count; i++)
-            memcpy(to + i * size, from - i * size, (size_t)size);
+            set_element(to, i, get_element(from, -i, size), size);
     } else {
         for (int64_t i = 0; i < count; i++)
-            memcpy(to + i * to_stride * size, from + i * from_stride * size, (size_t)size);
+            set_element(to, i * to_stride, get_element(from, i * from_stride, size), size);
     }
 }
 

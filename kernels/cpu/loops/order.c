@@ -13,7 +13,7 @@ typedef struct {
 } Entry;
 _Static_assert(2 * sizeof(Entry) <= SORT_BYTES_PER_ELEMENT, "the spare holds two arrays of entries");
 
-enum { DIGITS = 256, INSERTION_MOST = 32 };
+enum { DIGITS = 256, INSERTION_MOST = 48, SKIP = 16 };
 
 /* A number that rises as x does, with -0 equal to 0 and NaN above all. */
 INLINE Key key_of(Element x) {
@@ -22,7 +22,9 @@ INLINE Key key_of(Element x) {
     memcpy(&bits, &x, sizeof bits);
     if (INTEGER_VALUES)
         return (Element)-1 > 0 ? bits : bits ^ top;
-    return is_nan(x) ? ~(Key)0 : bits & top ? -bits : bits | top;
+    /* Without branches, which would mispredict on the signs. */
+    Key negative = -(bits >> (8 * sizeof(Key) - 1));
+    return (((bits & ~top) ^ negative) - negative + top) | -(Key)is_nan(x);
 }
 
 static void insertion_sort(Entry *entries, int64_t count) {
@@ -62,6 +64,14 @@ static void sort_entries(Entry *entries, Entry *spare, int64_t count) {
             sort_entries(entries + first, spare, ends[digit] - first);
 }
 
+INLINE bool all_fail(const Element *x, Key flip, Key bar) {
+    Key passes = 0;
+#pragma GCC unroll 1
+    for (int i = 0; i < SKIP; i++)
+        passes |= (key_of(x[i]) ^ flip) < bar;
+    return !passes;
+}
+
 /* When only the first few are wanted, candidates collect in a short list. Sorting it whenever it fills gives
  * a bar that most later elements fail. */
 INLINE void first_in_order(const Panel *panel, Key flip) {
@@ -75,9 +85,12 @@ INLINE void first_in_order(const Panel *panel, Key flip) {
         sort_entries(entries, spare, count);
         while (i < length) {
             Key bar = entries[wanted - 1].key;
-            for (count = wanted; i < length && count < room; i++)
+            for (count = wanted; i < length && count < room; i++) {
+                while (i % SKIP == 0 && i + SKIP < length && all_fail(x + i, flip, bar))
+                    i += SKIP;
                 if ((key_of(x[i]) ^ flip) < bar)
                     entries[count++] = (Entry){key_of(x[i]) ^ flip, i};
+            }
             sort_entries(entries, spare, count);
         }
         for (i = 0; i < wanted; i++)

@@ -6,7 +6,7 @@ const TypedLoops PER_TYPE(loops) = {
     .scans = &PER_TYPE(scans),
     .orders = &PER_TYPE(orders),
 #if !INTEGER_VALUES
-    .softmaxes = &PER_TYPE(softmaxes),
+    .float_lines = &PER_TYPE(float_lines),
     .gemm = &PER_TYPE(gemm),
     .random = &PER_TYPE(random),
     .adam = PER_TYPE(adam),

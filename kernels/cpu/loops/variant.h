@@ -52,7 +52,7 @@ PhiloxLoop PER_ISA(philox);
 #ifdef TYPE_NAME
 extern const PointwiseLoops PER_TYPE(pointwise);
 extern const FoldLoops PER_TYPE(fold);
-extern const LineLoops PER_TYPE(scans), PER_TYPE(orders), PER_TYPE(softmaxes);
+extern const LineLoops PER_TYPE(scans), PER_TYPE(orders), PER_TYPE(float_lines);
 extern const GemmLoops PER_TYPE(gemm);
 extern const RandomLoops PER_TYPE(random);
 AdamLoop PER_TYPE(adam);

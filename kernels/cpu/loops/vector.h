@@ -26,7 +26,11 @@ INLINE Mask nan_lanes(Value x) {
 }
 
 INLINE bool is_nan(Element x) {
-    return !INTEGER_VALUES && __builtin_isnan((double)x);
+#if INTEGER_VALUES
+    return false;
+#else
+    return __builtin_isnan(x);
+#endif
 }
 
 INLINE bool any(Mask condition) {
