@@ -9,6 +9,7 @@
 #include "tensor/handle.h"
 
 #include <cotan/cotan.h>
+#include <string.h>
 
 enum { FEW_INPUTS = 3 };
 
@@ -35,9 +36,14 @@ typedef struct {
     const void *args;
     size_t args_bytes;
     Tensor *few[FEW_INPUTS];
+    int64_t own_args[6];
 } Call;
 
-#define CALL_ARGS(call, value) ((call)->args = &(value), (call)->args_bytes = sizeof(value))
+#define CALL_ARGS(call, value)                                                                    \
+    do {                                                                                          \
+        _Static_assert(sizeof(value) <= sizeof((call)->own_args), "the arguments fit in a Call"); \
+        (call)->args = memcpy((call)->own_args, &(value), (call)->args_bytes = sizeof(value));    \
+    } while (0)
 
 /* Resolves up to FEW_INPUTS handles, and finds their common device. False with the error set. */
 bool call_begin(Call *call, const Op *op, const ct_tensor *handles, int count);

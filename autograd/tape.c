@@ -7,8 +7,8 @@
 static inline Node *allocate(const Op *op, int count, int rank, size_t args_bytes, const Tensor *result) {
     size_t bytes =
         sizeof(Node) + (size_t)(count + 1) * sizeof(Edge) + (size_t)rank * sizeof(Axis) + args_bytes;
-    Node *node =
-        bytes <= UINT32_MAX ? slab_take(bytes) : FAIL_NULL(CT_ERR_ARGUMENT, "%s: too many inputs", op->name);
+    Node *node = bytes <= UINT32_MAX ? slab_take(bytes)
+                                     : FAIL_NULL(CT_ERR_ARGUMENT, "%d inputs are too many for one op", count);
     if (!node)
         return NULL;
     *node = (Node){.state = 1,

@@ -1,4 +1,4 @@
-"""Times each row of the op table beside PyTorch: forward and backward, or forward alone where there is no gradient.
+"""Times each row of the op table beside PyTorch, with its backward pass where it has one.
 
 For each op it prints the speed-up over PyTorch, as a geometric mean of its cases, and its worst case.
 """

@@ -34,6 +34,7 @@ def tiny() -> Workload:
     def loss(o: Peer, p: Array, x: Array, y: Array) -> Array:
         h = o.tanh(o.linear(o.tanh(o.linear(x, *p[:2])), *p[2:4]))
         return ((o.linear(h, *p[4:]) - y) ** 2).mean()
+
     return loss, dense(2, 64, 64, 1), [normal(64, 2) * 8, normal(64, 1)], True
 
 
@@ -54,19 +55,25 @@ def cnn() -> Workload:
     def loss(o: Peer, p: Array, x: Array, y: Array) -> Array:
         h = o.conv_pool(o.conv_pool(x, *p[:2]), *p[2:4])
         return o.xent(o.linear(h.reshape(64, -1), *p[4:]), y)
+
     p = [normal(16, 1, 3, 3), normal(16), normal(32, 16, 3, 3), normal(32), *dense(32 * 49, 10)]
     return loss, p, [normal(64, 28, 28, 1) * 28, rng.integers(0, 10, 64)], True
 
 
-def gpt(layers: int = 4, d: int = 128, heads: int = 4, seq: int = 64, batch: int = 16, vocab: int = 256) -> Workload:
+def gpt(
+    layers: int = 4, d: int = 128, heads: int = 4, seq: int = 64, batch: int = 16, vocab: int = 256
+) -> Workload:
     def loss(o: Peer, p: Array, x: Array, y: Array) -> Array:
         h = o.embed(p[0], x) + p[1]
         for i in range(layers):
-            b = p[6 + 12 * i:18 + 12 * i]
+            b = p[6 + 12 * i : 18 + 12 * i]
             qkv = o.linear(o.norm(h, *b[:2]), *b[2:4]).reshape(batch, seq, 3, heads, d // heads)
-            h = h + o.linear(o.attention(qkv[:, :, 0], qkv[:, :, 1], qkv[:, :, 2]).reshape(batch, seq, d), *b[4:6])
+            h = h + o.linear(
+                o.attention(qkv[:, :, 0], qkv[:, :, 1], qkv[:, :, 2]).reshape(batch, seq, d), *b[4:6]
+            )
             h = h + o.linear(o.gelu(o.linear(o.norm(h, *b[6:8]), *b[8:10])), *b[10:12])
         return o.xent(o.linear(o.norm(h, *p[2:4]), *p[4:6]), y)
+
     def ln() -> list[Array]:
         return [np.ones(d, np.float32), np.zeros(d, np.float32)]
 
@@ -79,6 +86,7 @@ def gpt(layers: int = 4, d: int = 128, heads: int = 4, seq: int = 64, batch: int
 def lstm() -> Workload:
     def loss(o: Peer, p: Array, x: Array, y: Array) -> Array:
         return o.xent(o.linear(o.lstm(o.embed(p[0], x), *p[1:4]), *p[4:]), y)
+
     p = [normal(256, 128), normal(512, 128), normal(512, 128), normal(512), *dense(128, 256)]
     return loss, p, [rng.integers(0, 256, (64, 32)) for _ in range(2)], True
 
@@ -87,21 +95,26 @@ def gmm(n: int = 1000, k: int = 25, d: int = 20) -> Workload:
     def loss(o: Peer, p: Array, x: Array) -> Array:
         z = o.einsum("kij,nkj->nki", p[2], x[:, None] - p[1])
         return o.lse(p[0] - 0.5 * (z * z).sum(-1), 1).sum() - n * o.lse(p[0], 0)
+
     f8 = partial(normal, dtype=np.float64)
     return loss, [f8(k), f8(k, d), f8(k, d, d)], [f8(n, d)], False
 
 
 def ode() -> Workload:
     def loss(o: Peer, p: Array) -> Array:
-        def f(x: Array, v: Array) -> Array: return v, -p[0] * o.sin(x) - p[1] * v
+        def f(x: Array, v: Array) -> Array:
+            return v, -p[0] * o.sin(x) - p[1] * v
+
         def rk4(s: Array, h: float = 0.01) -> Array:
             a = f(*s)
             b = f(s[0] + h / 2 * a[0], s[1] + h / 2 * a[1])
             c = f(s[0] + h / 2 * b[0], s[1] + h / 2 * b[1])
             e = f(s[0] + h * c[0], s[1] + h * c[1])
             return tuple(s[i] + h / 6 * (a[i] + 2 * b[i] + 2 * c[i] + e[i]) for i in (0, 1))
+
         x, v = o.loop(rk4, (p[2], p[3]), 1000)
         return x * x + v * v
+
     return loss, [np.float64(v) for v in (9.81, 0.1, 1.0, 0.0)], [], False
 
 
@@ -109,11 +122,14 @@ def chain() -> Workload:
     def loss(o: Peer, p: Array) -> Array:
         x, y = p
         return (o.tanh(x * y + 0.5) * o.exp(-x * x) + o.sigmoid(y) * x).sum()
+
     return loss, [normal(1 << 22), normal(1 << 22)], [], False
 
 
 def bmm() -> Workload:
-    def loss(o: Peer, p: Array, g: Array) -> Array: return ((p[0] @ p[1]) * g).sum()
+    def loss(o: Peer, p: Array, g: Array) -> Array:
+        return ((p[0] @ p[1]) * g).sum()
+
     return loss, [normal(16, 1, 64, 32), normal(8, 32, 64)], [normal(16, 8, 64, 64)], False
 
 
@@ -137,7 +153,9 @@ def main(mode: str, names: list[str]) -> None:
     peer: Peer = Jax() if mode == "jax" else Torch(compiled=mode == "compile")
     for name in names:
         if mode != "compile" or name not in ("ode", "lstm"):  # it would unroll their loops
-            print(name, round(median_microseconds(peer.stepper(*build(name)), peer.wait, 0.15), 1), flush=True)
+            print(
+                name, round(median_microseconds(peer.stepper(*build(name)), peer.wait, 0.15), 1), flush=True
+            )
 
 
 if __name__ == "__main__":

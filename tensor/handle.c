@@ -89,7 +89,7 @@ ct_scope ct_scope_open(void) {
     if (!scope)
         return (ct_scope){0};
     if (next_id % IDS_PER_LEASE == 0)
-        next_id = leased_ids += IDS_PER_LEASE;
+        next_id = atomic_fetch_add(&leased_ids, IDS_PER_LEASE) + IDS_PER_LEASE;
     *scope = (Scope){.outer = innermost, .id = next_id++, .outer_no_grad = this_thread.no_grad};
     innermost = scope;
     return (ct_scope){scope->id};

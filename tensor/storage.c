@@ -1,7 +1,7 @@
 #include "tensor/storage.h"
 
 static void count_bytes(Usage *usage, size_t bytes) {
-    size_t live = (usage->live_bytes += bytes), peak = usage->peak_bytes;
+    size_t live = atomic_fetch_add(&usage->live_bytes, bytes) + bytes, peak = usage->peak_bytes;
     while (live > peak && !atomic_compare_exchange_weak(&usage->peak_bytes, &peak, live)) {
     }
 }

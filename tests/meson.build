@@ -17,6 +17,12 @@ foreach part : ['0', '1', '2', '3']
   test('ops_' + part, test_ops, args: [part, '4'], timeout: 600)
 endforeach
 
+# A sanitized library cannot be linked into an ordinary program.
+if get_option('b_sanitize') == 'none'
+  test('installed', find_program('installed.sh'), args: [meson.project_build_root(), meson.project_source_root()],
+    is_parallel: false, timeout: 120)
+endif
+
 foreach name : [
   'autograd', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'gradcheck', 'lifetime', 'matmul', 'precision', 'print',
   'process', 'random', 'shapes', 'training',

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
+#define LENGTH(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
 
 /* TENSOR(CT_F32, CT_DIMS(2), 1, 2), or VECTOR(CT_F32, 1, 2). The values pass through f64. */
 #define TENSOR(dtype, shape, ...) \

@@ -141,6 +141,7 @@ typedef struct {
     double forward, backward;
 } Errors;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): Real is a type */
 #define SINE_KERNEL(Real)                                                                          \
     static void forward_##Real(const Real *const *in, Real out[], void *errors) {                  \
         for (int i = 0; i < WIDTH; i++)                                                            \
@@ -153,6 +154,7 @@ typedef struct {
             grads[1][0] += (Real)(grad[i] * sin((double)in[0][i]) * ((Errors *)errors)->backward); \
         }                                                                                          \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 SINE_KERNEL(float)
 SINE_KERNEL(double)
 

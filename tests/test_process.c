@@ -9,6 +9,7 @@
 
 static _Atomic long allocations;
 
+/* NOLINTBEGIN(bugprone-reserved-identifier): libc's names */
 #ifdef SANITIZED
 int __sanitizer_install_malloc_and_free_hooks(void (*on_malloc)(const volatile void *, size_t),
                                               void (*on_free)(const volatile void *));
@@ -26,26 +27,28 @@ __attribute__((constructor)) static void count_allocations(void) {
 void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t),
     *__libc_memalign(size_t, size_t);
 
-void *malloc(size_t bytes) {
+void *malloc(size_t size) {
     allocations++;
-    return __libc_malloc(bytes);
+    return __libc_malloc(size);
 }
 
-void *calloc(size_t count, size_t bytes) {
+void *calloc(size_t nmemb, size_t size) {
     allocations++;
-    return __libc_calloc(count, bytes);
+    return __libc_calloc(nmemb, size);
 }
 
-void *realloc(void *memory, size_t bytes) {
+void *realloc(void *ptr, size_t size) {
     allocations++;
-    return __libc_realloc(memory, bytes);
+    return __libc_realloc(ptr, size);
 }
 
-int posix_memalign(void **memory, size_t alignment, size_t bytes) {
+int posix_memalign(void **memptr, size_t alignment, size_t size) {
     allocations++;
-    return !(*memory = __libc_memalign(alignment, bytes));
+    *memptr = __libc_memalign(alignment, size);
+    return !*memptr;
 }
 #endif
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 static void train(const Network *net, int steps) {
     for (int step = 0; step < steps; step++) {

@@ -16,12 +16,10 @@ UNARY_OP(trunc) UNARY_OP(exp) UNARY_OP(exp2) UNARY_OP(expm1) UNARY_OP(log) UNARY
 UNARY_OP(log1p) UNARY_OP(sqrt) UNARY_OP(rsqrt) UNARY_OP(reciprocal) UNARY_OP(sin) UNARY_OP(cos)
 UNARY_OP(tan) UNARY_OP(asin) UNARY_OP(acos) UNARY_OP(atan) UNARY_OP(sinh) UNARY_OP(cosh) UNARY_OP(tanh)
 UNARY_OP(erf) UNARY_OP(erfc) UNARY_OP(lgamma) UNARY_OP(digamma) UNARY_OP(relu) UNARY_OP(sigmoid)
-UNARY_OP(softplus) UNARY_OP(silu) UNARY_OP(gelu) UNARY_OP(gelu_tanh) UNARY_OP(isnan)
-UNARY_OP(logical_not)
+UNARY_OP(softplus) UNARY_OP(silu) UNARY_OP(gelu) UNARY_OP(gelu_tanh) UNARY_OP(isnan) UNARY_OP(logical_not)
 
 BINARY_OP(add) BINARY_OP(sub) BINARY_OP(mul) BINARY_OP(div) BINARY_OP(floor_divide) BINARY_OP(remainder)
-BINARY_OP(fmod) BINARY_OP(maximum) BINARY_OP(minimum) 
-BINARY_OP(atan2) BINARY_OP(leaky_relu) BINARY_OP(elu) BINARY_OP(eq) BINARY_OP(ne) BINARY_OP(lt)
+BINARY_OP(fmod) BINARY_OP(maximum) BINARY_OP(minimum) BINARY_OP(eq) BINARY_OP(ne) BINARY_OP(lt)
 BINARY_OP(le) BINARY_OP(gt) BINARY_OP(ge) BINARY_OP(logical_and) BINARY_OP(logical_or)
 BINARY_OP(logical_xor) BINARY_OP(bitwise_and) BINARY_OP(bitwise_or) BINARY_OP(bitwise_xor)
 BINARY_OP(bitwise_left_shift) BINARY_OP(bitwise_right_shift)
@@ -29,6 +27,18 @@ BINARY_OP(bitwise_left_shift) BINARY_OP(bitwise_right_shift)
 ct_tensor ct_where(ct_tensor condition, ct_tensor a, ct_tensor b) {
     /* clang-format on */
     return pointwise(ROW_where, (ct_tensor[]){condition, a, b});
+}
+
+ct_tensor ct_atan2(ct_tensor y, ct_tensor x) {
+    return pointwise(ROW_atan2, (ct_tensor[]){y, x});
+}
+
+ct_tensor ct_leaky_relu(ct_tensor x, ct_tensor slope) {
+    return pointwise(ROW_leaky_relu, (ct_tensor[]){x, slope});
+}
+
+ct_tensor ct_elu(ct_tensor x, ct_tensor alpha) {
+    return pointwise(ROW_elu, (ct_tensor[]){x, alpha});
 }
 
 ct_tensor ct_masked_fill(ct_tensor x, ct_tensor mask, ct_tensor value) {

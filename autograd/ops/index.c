@@ -83,8 +83,7 @@ ct_tensor ct_gather(ct_tensor x, int dim, ct_tensor index) {
 /* A list of positions along dim, as an index that covers x's other dims. */
 static ct_tensor spread_index(const char *op, ct_tensor x, int dim, ct_tensor index) {
     const Tensor *data = resolve(op, x);
-    const Tensor *list =
-        data && check_dim(op, &dim, data->rank) ? resolve(op, index = as_index(op, index)) : NULL;
+    const Tensor *list = data && check_dim(op, &dim, data->rank) ? resolve(op, as_index(op, index)) : NULL;
     if (!list)
         return NULL;
     if (list->rank > 1 || (data->rank == 0 && list->numel != 1))

@@ -13,9 +13,7 @@ ct_tensor finish_lines(Call *call, LineKind kind, int dim, ct_dtype dtype, int64
     layout_pack(&layout);
     LineArgs args = {kind, dim};
     CALL_ARGS(call, args);
-    ct_tensor result = call_finish(call, dtype, &layout);
-    call->args = NULL;
-    return result;
+    return call_finish(call, dtype, &layout);
 }
 
 static int line_dim(const Pullback *p) {

@@ -27,9 +27,7 @@ bool write_part(const char *op, Tensor *whole, Part part, Tensor *value, bool ad
 
 ct_tensor finish_part(Call *call, Part part) {
     CALL_ARGS(call, part);
-    ct_tensor view = call_record(call, part_view(call->op->name, call->in[0], part));
-    call->args = NULL;
-    return view;
+    return call_record(call, part_view(call->op->name, call->in[0], part));
 }
 
 ct_tensor take_part(ct_tensor x, Part part) {

@@ -68,8 +68,7 @@ static void pointwise_backward(Pullback *p) {
 
 /* Early, for the sake of a statically linked program's constructors. */
 __attribute__((constructor(101))) static void read_table(void) {
-    _Static_assert(SAVES_INPUT(ROLE_C) == 1U << ROLE_C && SAVES_RESULT == 1U << ROLE_Y,
-                   "roles double as saves");
+    _Static_assert(ROLE_A == 0 && (int)ROLE_Y == (int)FEW_INPUTS, "roles double as saves");
     for (Row row = 0; row < ROW_COUNT; row++) {
         RowOp *entry = &row_ops[row];
         entry->op = (Op){row_facts[row].name, KERNEL_POINTWISE, pointwise_backward, .takes_weak = true};
@@ -220,9 +219,7 @@ static __attribute__((noinline)) ct_tensor finish_tensor(Call *call, Row row) {
     Tensor *result = call_run(call, dtypes.result, &layout);
     if (result)
         result->weak = dtypes.weak;
-    ct_tensor handle = call_record(call, result);
-    call->args = NULL;
-    return handle;
+    return call_record(call, result);
 }
 
 ct_tensor pointwise(Row row, const ct_tensor *inputs) {

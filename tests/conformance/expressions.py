@@ -25,7 +25,7 @@ def size(a: Any, dim: int) -> int:
 
 
 def along(a: Any, dim: int, part: slice) -> tuple[slice, ...]:
-    return (slice(None),) * (dim % a.dim()) + (part,)
+    return (slice(None),) * int(dim % a.dim()) + (part,)
 
 
 def ranked(a: Any) -> Any:

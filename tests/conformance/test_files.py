@@ -28,11 +28,15 @@ class Files(unittest.TestCase):
         return np.asarray(self.rng.integers(0, 2 if dtype == "?" else 100, shape)).astype(dtype)
 
     def test_npy_from_numpy(self):
-        for shape, dtype, order, endian, version in itertools.product(SHAPES, NUMPY_DTYPES, "CF", "<>", (1, 2, 3)):
+        for shape, dtype, order, endian, version in itertools.product(
+            SHAPES, NUMPY_DTYPES, "CF", "<>", (1, 2, 3)
+        ):
             array = self.array(shape, dtype)
             with self.path.open("wb") as file:
                 np.lib.format.write_array(file, array.astype(endian + dtype, order=order), (version, 0))
-            np.testing.assert_array_equal(ct.to_torch(ct.call("load_npy", bytes(self.path))).numpy(), array, strict=True)
+            np.testing.assert_array_equal(
+                ct.to_torch(ct.call("load_npy", bytes(self.path))).numpy(), array, strict=True
+            )
 
     def test_npy_to_numpy(self):
         for shape, dtype in itertools.product(SHAPES, NUMPY_DTYPES):
@@ -48,7 +52,9 @@ class Files(unittest.TestCase):
             safetensors.torch.save_file(contents, self.path, metadata)
             archive = ct.call("load_safetensors", bytes(self.path))
             for name, tensor in contents.items():
-                torch.testing.assert_close(ct.to_torch(ct.call("archive_get", archive, name.encode())), tensor)
+                torch.testing.assert_close(
+                    ct.to_torch(ct.call("archive_get", archive, name.encode())), tensor
+                )
             self.path.unlink()
             ct.call("save_safetensors", bytes(self.path), archive)
             ct.call("archive_free", archive)
@@ -63,8 +69,15 @@ class Files(unittest.TestCase):
 
     def test_printing(self):
         shapes = [*SHAPES, (40,), (3, 30), (2000,), (50, 50), (7, 20, 9)]
-        for shape, dtype, scale in itertools.product(shapes, NUMPY_DTYPES, (1e-6, 0.01, 1, 50, 3e3, 1e7, 1e18, 1e120)):
-            values = np.asarray((self.rng.uniform(1, 9, shape) * self.rng.choice([-1, 1], shape)).round(self.rng.choice([0, 2, 20])) * scale)
+        for shape, dtype, scale in itertools.product(
+            shapes, NUMPY_DTYPES, (1e-6, 0.01, 1, 50, 3e3, 1e7, 1e18, 1e120)
+        ):
+            values = np.asarray(
+                (self.rng.uniform(1, 9, shape) * self.rng.choice([-1, 1], shape)).round(
+                    self.rng.choice([0, 2, 20])
+                )
+                * scale
+            )
             if self.rng.random() < 0.3 and values.size:
                 values.flat[0] = self.rng.choice([np.nan, np.inf, -np.inf, 0, -0.0])
             with np.errstate(all="ignore"):

@@ -27,7 +27,9 @@ PRODUCTS = ("matmul", "linear")
 def random_shape(rng):
     if rng.random() < 0.05:
         return [rng.choice([37, 130]), rng.choice([65, 300])]
-    return [rng.choice([0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 9, 17]) for _ in range(rng.choice([0, 1, 1, 2, 2, 3, 4]))]
+    return [
+        rng.choice([0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 9, 17]) for _ in range(rng.choice([0, 1, 1, 2, 2, 3, 4]))
+    ]
 
 
 def broadcastable(rng, shape):
@@ -64,11 +66,17 @@ def with_random_strides(rng, t):
 def random_inputs(rng, row, dtype):
     shape = random_shape(rng)
     dim = rng.randrange(-max(len(shape), 1), max(len(shape), 1))
-    shapes = [shape] + [broadcastable(rng, shape) if row.broadcasts and rng.random() < 0.5 else shape for _ in "bc"]
+    shapes = [shape] + [
+        broadcastable(rng, shape) if row.broadcasts and rng.random() < 0.5 else shape for _ in "bc"
+    ]
     inputs = ct.make_inputs(row, shapes, dim, dtype)
     if rng.random() < 0.5:
         for i, letter in enumerate(row.inputs.decode()):
-            inputs[i] = with_special_values(rng, row.name.decode(), inputs[i], i == 0) if letter.islower() else inputs[i]
+            inputs[i] = (
+                with_special_values(rng, row.name.decode(), inputs[i], i == 0)
+                if letter.islower()
+                else inputs[i]
+            )
     return dim, [with_random_strides(rng, t) for t in inputs]
 
 
@@ -89,13 +97,17 @@ def assert_close(actual, expected, inputs, peer_error=0):
     rounding = peer_error + (coarsest if coarsest > 1e-4 else max(100, 10 * math.sqrt(terms)) * coarsest)
     sizes = [t.double().nan_to_num(0, 0, 0).abs().max().item() for t in (expected, *inputs) if t.numel()]
     absolute = min(rounding, 2e-5) * min(max([1, *sizes]), 1e4)
-    torch.testing.assert_close(actual, expected.to(actual.dtype), rtol=rounding, atol=absolute, equal_nan=True)
+    torch.testing.assert_close(
+        actual, expected.to(actual.dtype), rtol=rounding, atol=absolute, equal_nan=True
+    )
 
 
 def gradients_should_match(name, dim, inputs, expected):
     if name.startswith(("prod", "cumprod")):  # "the gradient of a product never divides"
         return all(t.isfinite().all() for t in inputs)
-    if name.startswith(("max_dims", "min_dims", "var", "std", "norm", "clamp", "elu")):  # "where a result is NaN"
+    if name.startswith(
+        ("max_dims", "min_dims", "var", "std", "norm", "clamp", "elu")
+    ):  # "where a result is NaN"
         return not expected.isnan().any()
     if name == "digamma":  # "at a pole"
         return expected.isfinite().all()
@@ -107,13 +119,24 @@ def gradients_should_match(name, dim, inputs, expected):
 def compare_gradients(name, result, variables, expected, leaves):
     cotangent = torch.randn(expected.shape, dtype=expected.dtype)
     wanted = [i for i, leaf in enumerate(leaves) if leaf.requires_grad]
-    expected_grads = torch.autograd.grad(expected, [leaves[i] for i in wanted], cotangent, materialize_grads=True)
+    expected_grads = torch.autograd.grad(
+        expected, [leaves[i] for i in wanted], cotangent, materialize_grads=True
+    )
     for records in (False, True):
         ct.library.ct_set_grad_enabled(records)
         grads = (ct.Handle * len(wanted))()
-        ct.call("vjp", result, ct.from_torch(cotangent), ct.handles([variables[i] for i in wanted]), len(wanted), grads)
+        ct.call(
+            "vjp",
+            result,
+            ct.from_torch(cotangent),
+            ct.handles([variables[i] for i in wanted]),
+            len(wanted),
+            grads,
+        )
         for grad, expected_grad in zip(grads, expected_grads):
-            assert_close(ct.to_torch(ct.Handle(grad)), expected_grad, leaves, PEER_GRADIENT_ERRORS.get(name, 0))
+            assert_close(
+                ct.to_torch(ct.Handle(grad)), expected_grad, leaves, PEER_GRADIENT_ERRORS.get(name, 0)
+            )
 
 
 def run_trial(row, rng):
@@ -122,7 +145,10 @@ def run_trial(row, rng):
     dtype = rng.choice([d for d in ct.DTYPES[1:] + ct.DTYPES[-2:] * 3 if ct.takes(row, d)])
     dim, inputs = random_inputs(rng, row, dtype)
     tracked = dtype in (torch.float32, torch.float64)
-    leaves = [as_torch_computes(name, t, dtype).detach().requires_grad_(tracked and t.dtype == dtype) for t in inputs]
+    leaves = [
+        as_torch_computes(name, t, dtype).detach().requires_grad_(tracked and t.dtype == dtype)
+        for t in inputs
+    ]
     variables = [ct.from_torch(t) for t in inputs]
     if tracked and rng.random() < 0.5:
         variables = [ct.call("variable", v) if t.requires_grad else v for v, t in zip(variables, leaves)]
@@ -131,7 +157,7 @@ def run_trial(row, rng):
     try:
         expected = torch_function(row)(dim, *leaves)
     except (RuntimeError, IndexError, ZeroDivisionError, TypeError, NotImplementedError):
-        return False  # cotan accepts more dtypes and empty shapes; the op table's own tests cover its refusals
+        return False  # cotan accepts more dtypes and empty shapes than PyTorch
     try:
         result = ct.apply(row, variables, dim)
         actual = ct.to_torch(result)
@@ -162,7 +188,9 @@ class Ops(unittest.TestCase):
     def test_promotion(self):
         for a, b in itertools.product([d for d in ct.DTYPES[1:] if d not in LIMITED], repeat=2):
             with ct.scope():
-                result = ct.call("mul", ct.from_torch(torch.ones(2, dtype=a)), ct.from_torch(torch.ones(2, dtype=b)))
+                result = ct.call(
+                    "mul", ct.from_torch(torch.ones(2, dtype=a)), ct.from_torch(torch.ones(2, dtype=b))
+                )
                 self.assertEqual(ct.to_torch(result).dtype, torch.promote_types(a, b))
 
     def test_random_einsums(self):
@@ -171,13 +199,20 @@ class Ops(unittest.TestCase):
             sizes = {letter: rng.choice([1, 2, 3, 4]) for letter in "abcdE"}
             terms = ["".join(rng.choices("abcdE", k=rng.randrange(4))) for _ in range(rng.randint(1, 4))]
             dots = [rng.choice([None, [], [3], [2, 1], [2, 3]]) for _ in terms]
-            operands = [torch.randn((d or []) + [sizes[x] for x in t], dtype=torch.float64) for t, d in zip(terms, dots)]
+            operands = [
+                torch.randn((d or []) + [sizes[x] for x in t], dtype=torch.float64)
+                for t, d in zip(terms, dots)
+            ]
             equation = ",".join(t if d is None else f"...{t}" for t, d in zip(terms, dots))
             used = sorted(set("".join(terms)))
             if rng.random() < 0.7:
-                equation += "->" + "".join(rng.sample(used, rng.randint(0, len(used)))) + rng.choice(["", "..."])
+                equation += (
+                    "->" + "".join(rng.sample(used, rng.randint(0, len(used)))) + rng.choice(["", "..."])
+                )
             with ct.scope(), self.subTest(equation):
-                result = ct.call("einsum", equation.encode(), ct.handles([*map(ct.from_torch, operands)]), len(operands))
+                result = ct.call(
+                    "einsum", equation.encode(), ct.handles([*map(ct.from_torch, operands)]), len(operands)
+                )
                 torch.testing.assert_close(ct.to_torch(result), torch.einsum(equation, *operands))
 
 

@@ -11,7 +11,7 @@
 #define PER_TYPE(name) PER_ISA(JOIN(name, TYPE_NAME))
 
 /* For a function whose callers pass constants, each to get its own specialised loop. */
-#define INLINE static inline __attribute__((always_inline))
+#define INLINE static inline __attribute__((always_inline, unused))
 
 #if defined(__AVX512F__)
 #define VECTOR_BYTES 64

@@ -21,7 +21,7 @@ INLINE Mask nan_lanes(Value x) {
 #if INTEGER_VALUES
     return (Mask){0};
 #else
-    return x != x;
+    return x != x; /* NOLINT(misc-redundant-expression): only NaN differs from itself */
 #endif
 }
 
