@@ -84,8 +84,7 @@ void blis_multiply(Matrix c, Matrix a, Matrix b, int64_t m, int64_t n, int64_t k
     bli_init();
     cntx_t *context = (cntx_t *)BLIS_CONTEXT_LOOKUP(contexts[chosen()].id);
     /* BLIS's own threads would change the result's bits. */
-    rntm_t runtime;
-    bli_rntm_init(&runtime);
+    rntm_t runtime = BLIS_RNTM_INITIALIZER;
     bli_rntm_set_num_threads(1, &runtime);
 
     num_t type = c.dtype == CT_F32 ? BLIS_FLOAT : BLIS_DOUBLE;
