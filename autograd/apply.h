@@ -1,6 +1,6 @@
-/* The one path for every op: check the handles, infer the result, allocate it, run the kernel, record a node.
- * An op's function calls call_begin, applies its own shape and dtype rule, and ends with one of the others.
- */
+/* The one path for every op: check the handles, infer the result, allocate it, run the kernel, record a
+ * node. An op's function calls call_begin, applies its own shape and dtype rule, and ends with one of the
+ * others. */
 #pragma once
 
 #include "autograd/pullback.h"

@@ -51,8 +51,7 @@ static ct_status propagate(Walk *walk, Tensor *seed) {
     return CT_OK;
 }
 
-/* Makes a leaf's gradient a tensor of its own, laid out as the leaf is, so that it is safe to write to.
- */
+/* Gives a leaf's gradient storage of its own, laid out as the leaf is, so that it is safe to write to. */
 static bool own_gradient(const Walk *walk, Step *step) {
     const Node *node = step->node;
     Layout layout = node_layout(node);

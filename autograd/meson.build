@@ -20,6 +20,7 @@ sources += files(
   'ops/equation.c',
   'ops/formula.c',
   'ops/index.c',
+  'ops/infer.c',
   'ops/join.c',
   'ops/lines.c',
   'ops/loss.c',

@@ -18,8 +18,8 @@ bool file_fail(const File *file, const char *format, ...) __attribute__((format(
 bool file_open(File *file, const char *function, const char *path);
 bool file_read(File *file, void *out, uint64_t bytes, const char *what);
 bool file_read_little_endian(File *file, int bytes, uint64_t *value, const char *what);
-/* Reads row-major values, which the caller has checked against the size. The tensor is on the current device.
- */
+/* Reads row-major values, which the caller has checked against the size. The tensor is on the current
+ * device. */
 ct_tensor file_read_tensor(File *file, ct_dims shape, ct_dtype dtype, bool big_endian);
 void file_close(File *file);
 

@@ -1,5 +1,5 @@
-/* IDX: two zero bytes, a type code, a rank, the sizes as 32-bit numbers, then the values. All is big-endian.
- */
+/* IDX: two zero bytes, a type code, a rank, the sizes as 32-bit numbers, then the values. All is
+ * big-endian. */
 #include "io/file.h"
 
 #include <errno.h>

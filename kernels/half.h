@@ -1,5 +1,5 @@
-/* f16 and bf16 to and from f32, rounding to nearest even. They have no branches, so loops of them vectorise.
- */
+/* f16 and bf16 to and from f32, rounding to nearest even. They have no branches, so loops of them
+ * vectorise. */
 #pragma once
 
 #include <stdint.h>

@@ -1,5 +1,5 @@
-/* A KERNEL_MATMUL launch as strided matrix products, with batch dims folded away where the strides allow it.
- */
+/* A KERNEL_MATMUL launch as strided matrix products, with batch dims folded away where the strides allow
+ * it. */
 #pragma once
 
 #include "kernels/matrix.h"

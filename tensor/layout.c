@@ -47,8 +47,8 @@ void layout_remove(Layout *layout, int dim) {
         layout->axes[dim] = layout->axes[dim + 1];
 }
 
-/* Lists the dims by rising stride. Those of size 1 have no meaningful stride, and keep their row-major place.
- */
+/* Lists the dims by rising stride. Those of size 1 have no meaningful stride, and keep their row-major
+ * place. */
 static void order_by_stride(const Layout *layout, int *order) {
     const Axis *axes = layout->axes;
     for (int i = 0; i < layout->rank; i++) {

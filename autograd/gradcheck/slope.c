@@ -4,8 +4,8 @@
 
 const double sample_offsets[SAMPLES] = {-1, -0.5, 0.5, 1};
 
-/* Each estimate extrapolates from h and h/2: the central one to fourth order, the one-sided ones to second.
- */
+/* Each estimate extrapolates from h and h/2: the central one to fourth order, the one-sided ones to
+ * second. */
 Slope estimate_slope(const Samples *samples, double step) {
     const double *rise = samples->rises;
     return (Slope){.central = (8 * (rise[2] - rise[1]) - (rise[3] - rise[0])) / (6 * step),

@@ -57,13 +57,6 @@ static void gather_backward(Pullback *p) {
                                             resolve("gather", p->grad));
 }
 
-#define GATHERING(op_name)                           \
-    {                                                \
-        (op_name), KERNEL_GATHER, gather_backward, { \
-            SAVES_INPUT(INDEX)                       \
-        }                                            \
-    }
-
 static ct_tensor gather(const Op *op, ct_tensor x, int dim, ct_tensor index) {
     Call call;
     if (!begin_indexing(&call, op, (ct_tensor[]){x, index}, 2, &dim))
@@ -75,7 +68,7 @@ static ct_tensor gather(const Op *op, ct_tensor x, int dim, ct_tensor index) {
 }
 
 ct_tensor ct_gather(ct_tensor x, int dim, ct_tensor index) {
-    static const Op op = GATHERING("gather");
+    static const Op op = {"gather", KERNEL_GATHER, gather_backward, {SAVES_INPUT(INDEX)}};
     CT_SCOPED;
     return ct_escape(gather(&op, x, dim, index));
 }
@@ -96,7 +89,7 @@ static ct_tensor spread_index(const char *op, ct_tensor x, int dim, ct_tensor in
 }
 
 ct_tensor ct_index_select(ct_tensor x, int dim, ct_tensor index) {
-    static const Op op = GATHERING("index_select");
+    static const Op op = {"index_select", KERNEL_GATHER, gather_backward, {SAVES_INPUT(INDEX)}};
     CT_SCOPED;
     return ct_escape(gather(&op, x, dim, spread_index(op.name, x, dim, index)));
 }
@@ -165,32 +158,23 @@ static ct_tensor scatter(const Op *op, ct_tensor x, IndexArgs args, ct_tensor in
     return NULL;
 }
 
-#define ADDING(op_name)                                                                             \
-    {                                                                                               \
-        .name = (op_name), .backward = scatter_backward, .saves = { [SOURCE] = SAVES_INPUT(INDEX) } \
-    }
-#define OVERWRITING(op_name)                                        \
-    {                                                               \
-        .name = (op_name), .backward = scatter_backward, .saves = { \
-            [DATA] = SAVES_INPUT(INDEX),                            \
-            [SOURCE] = SAVES_INPUT(INDEX)                           \
-        }                                                           \
-    }
-
 ct_tensor ct_scatter_add(ct_tensor x, int dim, ct_tensor index, ct_tensor source) {
-    static const Op op = ADDING("scatter_add");
+    static const Op op = {"scatter_add", KERNEL_SCATTER, scatter_backward, {[SOURCE] = SAVES_INPUT(INDEX)}};
     CT_SCOPED;
     return ct_escape(scatter(&op, x, (IndexArgs){dim, false}, index, source));
 }
 
 ct_tensor ct_scatter(ct_tensor x, int dim, ct_tensor index, ct_tensor source) {
-    static const Op op = OVERWRITING("scatter");
+    static const Op op = {"scatter",
+                          KERNEL_SCATTER,
+                          scatter_backward,
+                          {[DATA] = SAVES_INPUT(INDEX), [SOURCE] = SAVES_INPUT(INDEX)}};
     CT_SCOPED;
     return ct_escape(scatter(&op, x, (IndexArgs){dim, true}, index, source));
 }
 
 ct_tensor ct_index_add(ct_tensor x, int dim, ct_tensor index, ct_tensor source) {
-    static const Op op = ADDING("index_add");
+    static const Op op = {"index_add", KERNEL_SCATTER, scatter_backward, {[SOURCE] = SAVES_INPUT(INDEX)}};
     CT_SCOPED;
     const Tensor *spread = resolve(op.name, index = spread_index(op.name, x, dim, index));
     const Tensor *terms = spread ? resolve(op.name, source) : NULL;
@@ -203,7 +187,7 @@ ct_tensor ct_index_add(ct_tensor x, int dim, ct_tensor index, ct_tensor source) 
 }
 
 ct_tensor ct_one_hot(ct_tensor index, int64_t classes, ct_dtype dtype) {
-    static const Op op = OVERWRITING("one_hot");
+    static const Op op = {"one_hot", KERNEL_SCATTER};
     CT_SCOPED;
     ct_tensor positions = check_dtype(op.name, dtype) ? ct_unsqueeze(as_index(op.name, index), -1) : NULL;
     if (!positions)

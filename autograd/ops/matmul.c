@@ -7,14 +7,8 @@ enum { A, B, BIAS };
 
 static void contract_backward(Pullback *p);
 
-#define CONTRACTION(op_name)                                                                  \
-    {                                                                                         \
-        .name = (op_name), .kernel = KERNEL_MATMUL, .backward = contract_backward, .saves = { \
-            SAVES_INPUT(B),                                                                   \
-            SAVES_INPUT(A)                                                                    \
-        }                                                                                     \
-    }
-static const Op matmul_op = CONTRACTION("matmul"), linear_op = CONTRACTION("linear");
+static const Op matmul_op = {"matmul", KERNEL_MATMUL, contract_backward, {SAVES_INPUT(B), SAVES_INPUT(A)}};
+static const Op linear_op = {"linear", KERNEL_MATMUL, contract_backward, {SAVES_INPUT(B), SAVES_INPUT(A)}};
 
 /* See KERNEL_MATMUL. Batch dims that `result` lacks are summed inside the product. */
 static ct_tensor contract(Call *call, const MatmulArgs *args, ct_dtype dtype, const Layout *result) {

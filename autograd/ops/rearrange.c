@@ -14,8 +14,8 @@ ct_tensor ct_flip(ct_tensor x, ct_dims dims) {
     return ct_escape(ct_clone(x));
 }
 
-/* Tiles one dim. The dims on either side are merged for the moment, so that any rank has room for the copies.
- */
+/* Tiles one dim. The dims on either side are merged for the moment, so that any rank has room for the
+ * copies. */
 static ct_tensor repeat_dim(ct_tensor x, int dim, int64_t count) {
     ct_dims shape = ct_shape(x);
     int64_t outer = 1, inner = 1;

@@ -19,17 +19,16 @@ ct_tensor ct_grad(ct_tensor leaf); /* CT_NONE where none has arrived; later back
 void ct_zero_grad(ct_tensor leaf); /* drops the gradient */
 
 /* Sets grads[i] to the gradient of sum(output * cotangent) by the tracked tensor inputs[i]: zeros if output
- * does not depend on it, NULL on failure. The cotangent of a one-element output may be CT_NONE.
- * grads may be views, of the cotangent or of each other.
+ * does not depend on it, and NULL on failure. It may be a view, of the cotangent or of another gradient. The
+ * cotangent of a one-element output may be CT_NONE.
  * Keeps the tape and leaves ct_grad alone. With gradients enabled, grads can be differentiated again. */
 CT_MUST_USE ct_status ct_vjp(ct_tensor output, ct_tensor cotangent, const ct_tensor *inputs, int count,
                              ct_tensor *grads);
 
-bool ct_set_grad_enabled(
-    bool enabled); /* this thread, until the scope closes; returns the previous setting */
+/* For this thread, until the scope closes. Returns the previous setting. */
+bool ct_set_grad_enabled(bool enabled);
 
-/* Writes the tape behind output as a Graphviz graph. The node of named[i] is labelled names[i]; count may be
- * 0. */
+/* Writes the tape behind output for Graphviz. names[i] labels the node of named[i]; count may be 0. */
 ct_status ct_write_dot(FILE *out, ct_tensor output, const ct_tensor *named, const char *const *names,
                        int count);
 

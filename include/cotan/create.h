@@ -28,8 +28,8 @@ ct_tensor ct_eye(int64_t rows, int64_t columns, ct_dtype dtype);
 
 typedef struct {
     const int64_t *strides; /* in elements, one for each dim; NULL, for row-major */
-    void (*release)(
-        void *context); /* NULL; called, on any thread, when the last view of the memory is freed */
+    /* NULL; called, on any thread, when the last view of the memory is freed. */
+    void (*release)(void *context);
     void *context;
 } ct_wrap_options;
 ct_wrap_options ct_wrap_defaults(void);

@@ -21,8 +21,8 @@ typedef enum {
     CT_ERR_IO
 } ct_status;
 
-/* This thread's latest root cause: op, reason, actual shapes. "" if there is none. Success leaves it alone.
- */
+/* This thread's latest root cause: op, reason, actual shapes. "" if there is none. Success leaves it
+ * alone. */
 const char *ct_error(void);
 ct_status ct_error_code(void);
 void ct_error_clear(void);

@@ -6,8 +6,8 @@
 
 CT_BEGIN_API
 
-/* Arithmetic. Integers wrap on overflow. Dividing one by 0, or raising it to a negative power, is an error.
- */
+/* Arithmetic. Integers wrap on overflow. Dividing one by 0, or raising it to a negative power, is an
+ * error. */
 ct_tensor ct_add(ct_tensor a, ct_tensor b);
 ct_tensor ct_sub(ct_tensor a, ct_tensor b);
 ct_tensor ct_mul(ct_tensor a, ct_tensor b);
@@ -86,8 +86,8 @@ ct_tensor ct_logical_not(ct_tensor x);
 ct_tensor ct_where(ct_tensor condition, ct_tensor a, ct_tensor b);
 ct_tensor ct_masked_fill(ct_tensor x, ct_tensor mask, ct_tensor value); /* keeps x's shape and dtype */
 
-/* Bits of integers; all but the shifts take bools too. A negative or oversized shift shifts everything out.
- */
+/* Bits of integers; all but the shifts take bools too. A negative or oversized shift shifts everything
+ * out. */
 ct_tensor ct_bitwise_and(ct_tensor a, ct_tensor b);
 ct_tensor ct_bitwise_or(ct_tensor a, ct_tensor b);
 ct_tensor ct_bitwise_xor(ct_tensor a, ct_tensor b);

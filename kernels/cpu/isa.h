@@ -9,8 +9,8 @@ typedef void Convert(void *restrict to, const void *restrict from, int64_t count
 typedef Convert *const ConvertTable[DTYPE_COUNT][DTYPE_COUNT];
 typedef void Move(Matrix to, Matrix from, int64_t rows, int64_t columns);
 
-/* in has an entry for each Role. Those that the formula does not name repeat another. out may be one of them.
- */
+/* in has an entry for each Role. Those that the formula does not name repeat another. out may be one of
+ * them. */
 typedef Fault PointwiseLoop(void *out, const void *const *in, int64_t count);
 typedef struct {
     PointwiseLoop *whole_vectors[ROW_COUNT][1 + MOST_ARITY]; /* the value, then the gradients */

@@ -105,8 +105,8 @@ static void *work_forever(void *argument) {
     return NULL;
 }
 
-/* Returns how many threads there are, up to wanted. Workers leave all signals to the program's own threads.
- */
+/* Returns how many threads there are, up to wanted. Workers leave all signals to the program's own
+ * threads. */
 static int start_workers(int wanted) {
     while (team.started + 1 < wanted) {
         Worker *worker = &team.workers[team.started + 1];

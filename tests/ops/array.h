@@ -18,8 +18,8 @@ Real at(Array array, ct_dims index); /* broadcasts */
 /* What an integer dtype keeps of an exact result. */
 Real wrapped(Real value, ct_dtype dtype);
 
-/* Edits of a shape or an index. A negative dim counts from the end, and a 0-d one acts as one dim of size 1.
- */
+/* Edits of a shape or an index. A negative dim counts from the end, and a 0-d one acts as one dim of size
+ * 1. */
 int64_t size_at(ct_dims shape, int dim);
 int64_t place_at(ct_dims index, int dim);
 ct_dims with(ct_dims dims, int dim, int64_t value);

@@ -42,6 +42,6 @@ const OpRow *op_row(int index); /* NULL past the last */
 bool row_takes(const OpRow *row, ct_dtype dtype);
 ct_dtype row_gives(const OpRow *row, ct_dtype dtype);
 
-/* Row-major inputs with random values that suit the row. Input i has shapes[i] if its letter is a small one.
- */
+/* Row-major inputs with random values that suit the row. Input i has shapes[i] if its letter is a small
+ * one. */
 void make_inputs(const OpRow *row, const ct_dims *shapes, int dim, ct_dtype dtype, ct_tensor *inputs);
