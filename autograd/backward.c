@@ -29,7 +29,12 @@ static bool run_rule(Walk *walk, Step *step) {
     if (!node->op->backward)
         return FAIL_FALSE(CT_ERR_AUTOGRAD, "%s: %s has no gradient", walk->name, node->op->name);
     CT_SCOPED;
-    if (!absorb_scalar(step) || !(p.grad = handle_to(step->gradient)))
+    if (!absorb_scalar(step))
+        return false;
+    /* The rule takes the gradient over, and may write to it if it is the only holder. */
+    p.grad = adopt(step->is_target ? tensor_retain(step->gradient) : step->gradient);
+    step->gradient = step->is_target ? step->gradient : NULL;
+    if (!p.grad)
         return false;
     node->op->backward(&p);
     return !p.failed;

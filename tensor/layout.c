@@ -66,6 +66,10 @@ static void order_by_stride(const Layout *layout, int *order) {
 }
 
 void layout_pack(Layout *layout) {
+    /* Every linear layer's weight is such a matrix, and asks this several times a step. */
+    if (layout->rank == 2 && layout->axes[0].stride == 1 && layout->axes[1].stride == layout->axes[0].size &&
+        layout->axes[0].size > 1)
+        return;
     bool expanded = false;
     for (int d = 0; d < layout->rank; d++)
         expanded |= layout->axes[d].size > 1 && layout->axes[d].stride == 0;

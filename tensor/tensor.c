@@ -129,6 +129,8 @@ bool is_exclusive(const Tensor *t) {
     if (ref_read(&t->references) != 1 || ref_read(&t->storage->references) != 1 || t->storage->borrowed ||
         t->node || t->weak)
         return false;
+    if (t->row_major)
+        return true;
     Layout dense = dense_like(t);
-    return t->row_major || has_layout(t, &dense);
+    return has_layout(t, &dense);
 }

@@ -30,7 +30,7 @@ static ct_tensor gradient_by_ops(const Pullback *p, const PointwiseArgs *args) {
     return evaluate_formula(row_facts[args->row].gradients[args->gradient_by], values);
 }
 
-static ct_tensor gradient_by_kernel(const Pullback *p, const PointwiseArgs *args) {
+static ct_tensor gradient_by_kernel(const Pullback *p, const PointwiseArgs *args, bool is_last) {
     const Op *op = &row_ops[args->row].op;
     Tensor *in[ROLE_COUNT], *grad = resolve(op->name, p->grad), *model = grad;
     int count = 0;
@@ -45,6 +45,10 @@ static ct_tensor gradient_by_kernel(const Pullback *p, const PointwiseArgs *args
         count++;
     }
     Layout layout = dense_like(model);
+    /* Writing over g, once nothing else needs it, spares the cache a buffer. */
+    if (is_last && is_exclusive(grad) && has_layout(grad, &layout))
+        return launch(backend_of(grad), op->kernel, &(Launch){op->name, grad, in, count, args}) ? NULL
+                                                                                                : p->grad;
     return adopt(
         call_run(&(Call){.op = op, .in = in, .count = count, .backend = backend_of(grad), .args = args},
                  grad->dtype, &layout));
@@ -58,10 +62,14 @@ static void pointwise_backward(Pullback *p) {
             continue;
         args.gradient_by = input;
         args.roles = row->gradient_roles[input];
-        send_gradient(p, input,
-                      row->passes_through[input] ? p->grad
-                      : p->recording             ? gradient_by_ops(p, &args)
-                                                 : gradient_by_kernel(p, &args));
+        bool is_last = !wants(p, input + 1) && !wants(p, input + 2);
+        ct_tensor gradient = row->passes_through[input] ? p->grad
+                             : p->recording             ? gradient_by_ops(p, &args)
+                                                        : gradient_by_kernel(p, &args, is_last);
+        send_gradient(p, input, gradient);
+        /* Then a second gradient for the same input can be added in place. */
+        if (gradient != p->grad)
+            ct_release(gradient);
     }
 }
 

@@ -19,6 +19,7 @@ enum {
     BLIS_FROM = 512,
     BLIS_BLOCK = 1024,
     TASK_WORK = 300000, /* f32 multiply-adds that repay moving their data to another core */
+    ROW_PREFERENCE = 4, /* cutting by rows leaves them with the thread that the next op gives them to */
     MOST_SPLITS = 64,
     MOST_PARTIAL_RESULTS = 1 << 17,
 };
@@ -59,6 +60,14 @@ static void gemm_task(void *opaque, int64_t task, void *scratch) {
     const Job *job = opaque;
     for (int64_t i = job->blocks * task / job->tasks; i < job->blocks * (task + 1) / job->tasks; i++)
         run_block(job, i, scratch);
+}
+
+/* A small product is one step, and cutting it up would cost as much as running it. */
+static void single_step_task(void *opaque, int64_t task, void *scratch) {
+    const Job *job = opaque;
+    const Product *p = job->product;
+    run_gemm_step(&job->method, &(GemmStep){p->m, p->n, p->k, p->a, p->b, p->c, p->addend, p->has_addend},
+                  scratch);
 }
 
 static bool suits_blis(const Product *p) {
@@ -136,7 +145,7 @@ static void cut_for_tiles(Job *job) {
                                    ? ceil_div(p->n, PACKED_B_BYTES / (job->depth * dtype_size(p->c.dtype)))
                                    : 1;
     for (int64_t blocks; (blocks = products * down * across) % threads != 0 && blocks < 8 * threads;)
-        *(p->m / down >= p->n / across || p->n / across <= panel ? &down : &across) += 1;
+        *(ROW_PREFERENCE * p->m / down >= p->n / across || p->n / across <= panel ? &down : &across) += 1;
     set_blocks(job, down, across);
     /* Smaller tasks let a fast thread help a slow one. */
     job->tasks = min64(job->blocks, worthwhile > 64 * threads ? 16 * threads : threads);
@@ -159,7 +168,11 @@ ct_status gemm(const Product *product, int64_t splits, int64_t split_stride) {
         cut_for_blis(&job);
         return parallel_for(job.tasks, 0, gemm_task, &job);
     }
-    cut_for_tiles(&job);
+    bool single = job.steps == 1 && product->batches.depth == 0 && worthwhile_tasks(product) == 1 &&
+                  product->n * job.depth * dtype_size(product->c.dtype) <= PACKED_B_BYTES;
+    job.width = product->n, job.tasks = 1;
+    if (!single)
+        cut_for_tiles(&job);
     /* An unpacked b still has its last panel packed if that ends inside a vector. */
     int64_t panel = method->loops->panel_width, column_bytes = job.depth * dtype_size(product->c.dtype);
     int64_t packed_columns = method->pack_b                      ? round_up(job.width, panel)
@@ -168,5 +181,5 @@ ct_status gemm(const Product *product, int64_t splits, int64_t split_stride) {
     method->packed_b_bytes = method->kernel == BY_TILES ? (size_t)(packed_columns * column_bytes) : 0;
     return parallel_for(job.tasks,
                         method->packed_b_bytes + (size_t)(method->pack_a ? PACKED_A_ROWS * column_bytes : 0),
-                        gemm_task, &job);
+                        single ? single_step_task : gemm_task, &job);
 }

@@ -41,25 +41,33 @@ static void pack_b(const GemmMethod *method, const GemmStep *step, char *panels)
     }
 }
 
+static void multiply_packing_a(const GemmMethod *method, const GemmStep *step, GemmBlock block,
+                               char *buffer) {
+    Matrix packed = dense_matrix(buffer, step->c.dtype, step->k);
+    if (abs64(step->a.row_stride) < abs64(step->a.column_stride))
+        packed.row_stride = 1, packed.column_stride = PACKED_A_ROWS;
+    block.a = buffer, block.a_row_stride = packed.row_stride, block.a_column_stride = packed.column_stride;
+    for (int64_t row = 0; row < step->m; row += PACKED_A_ROWS) {
+        block.m = min64(PACKED_A_ROWS, step->m - row);
+        block.c = matrix_at(step->c, row, 0).data;
+        block.addend = step->has_addend ? matrix_at(step->addend, row, 0).data : NULL;
+        copy_block(packed, matrix_at(step->a, row, 0), block.m, block.k);
+        method->loops->multiply(&block);
+    }
+}
+
 static void multiply_tiles(const GemmMethod *method, const GemmStep *step, bool packs_b, char *scratch) {
     const int64_t width = method->loops->panel_width;
     if (packs_b)
         pack_b(method, step, scratch);
-    for (int64_t row = 0, rows = method->pack_a ? PACKED_A_ROWS : step->m; row < step->m; row += rows) {
-        GemmStep part = step_part(*step, row, min64(rows, step->m - row), 0, step->n);
-        if (method->pack_a) {
-            Matrix packed = dense_matrix(scratch + method->packed_b_bytes, step->c.dtype, step->k);
-            if (abs64(part.a.row_stride) < abs64(part.a.column_stride))
-                packed.row_stride = 1, packed.column_stride = PACKED_A_ROWS;
-            copy_block(packed, part.a, part.m, part.k);
-            part.a = packed;
-        }
-        GemmBlock block = as_block(&part);
-        block.b_panel_stride = packs_b ? step->k * width : width;
-        if (packs_b)
-            block.b = scratch, block.b_row_stride = width;
+    GemmBlock block = as_block(step);
+    block.b_panel_stride = packs_b ? step->k * width : width;
+    if (packs_b)
+        block.b = scratch, block.b_row_stride = width;
+    if (method->pack_a)
+        multiply_packing_a(method, step, block, scratch + method->packed_b_bytes);
+    else
         method->loops->multiply(&block);
-    }
 }
 
 void run_gemm_step(const GemmMethod *method, GemmStep *step, char *scratch) {

@@ -1,4 +1,4 @@
-/* exp, expm1 and tanh, inline and without branches. The vector library's tanh is three times slower with
+/* exp, expm1 and tanh, inline and without branches. The vector library's tanh is twice as slow with
  * AVX2, and its exp leaves the fast path on the large negative values that masked logits always have. */
 #pragma once
 
@@ -8,15 +8,21 @@
 enum { FRACTION_BITS = 23, EXPONENT_BIAS = 127, SERIES_TERMS = 7 };
 #define EXP_IS_ZERO_BELOW K(-104)
 #define EXP_IS_INFINITE_ABOVE K(89)
+#define TANH_IS_ONE_ABOVE K(9.01)
 #define LN2_HIGH K(0x1.62e4p-1) /* short, so that its multiples are exact */
 #define LN2_LOW K(0x1.7f7d1cf79abcap-20)
 #else
 enum { FRACTION_BITS = 52, EXPONENT_BIAS = 1023, SERIES_TERMS = 13 };
 #define EXP_IS_ZERO_BELOW K(-746)
 #define EXP_IS_INFINITE_ABOVE K(710)
+#define TANH_IS_ONE_ABOVE K(19.06)
 #define LN2_HIGH K(0x1.62e42fefa4p-1)
 #define LN2_LOW K(-0x1.8432a1b0e2634p-43)
 #endif
+
+#define LOG2_E K(1.4426950408889634)
+/* Adding this leaves the nearest whole number in the low bits. */
+#define ROUNDER K(3LL << (FRACTION_BITS - 1))
 
 /* exp(x) = 2^power * (1 + excess) */
 typedef struct {
@@ -25,9 +31,7 @@ typedef struct {
 } Reduced;
 
 INLINE Reduced reduce_exponent(Value x) {
-    /* Adding this leaves the nearest whole number in the low bits. */
-    const Value rounder = constant(K(3LL << (FRACTION_BITS - 1)));
-    Value shifted = x * K(1.4426950408889634) + rounder, whole = shifted - rounder;
+    Value shifted = x * LOG2_E + ROUNDER, whole = shifted - ROUNDER;
     Value rest = x - whole * LN2_HIGH - whole * LN2_LOW;
     /* Taylor's series, with its even and odd terms in separate chains. */
     Value square = rest * rest, chains[2] = {0};
@@ -36,7 +40,7 @@ INLINE Reduced reduce_exponent(Value x) {
     for (int n = SERIES_TERMS; n >= 2; factorial /= n--)
         chains[n % 2] =
             n + 2 > SERIES_TERMS ? constant(K(1 / factorial)) : chains[n % 2] * square + K(1 / factorial);
-    return (Reduced){(Mask)shifted - (Mask)rounder, rest + square * (chains[0] + rest * chains[1])};
+    return (Reduced){(Mask)shifted - (Mask)constant(ROUNDER), rest + square * (chains[0] + rest * chains[1])};
 }
 
 INLINE Value two_to_the(Mask power) {
@@ -63,10 +67,21 @@ INLINE Value vector_expm1(Value x) {
                  2 * (half_scale * e.excess + (half_scale - K(0.5))));
 }
 
+/* With |x| = n log(2) / 2 + r, the addition formula joins tanh's exact fraction (2^n - 1) / (2^n + 1) to
+ * Lambert's fraction for tanh r, in one division. */
 INLINE Value vector_tanh(Value x) {
     Mask sign = (Mask)x & (Mask)constant(K(-0.0));
-    Value magnitude = (Value)((Mask)x ^ sign);
-    Reduced e = reduce_exponent(2 * where(magnitude > 20, 20, magnitude));
-    Value scale = two_to_the(e.power), grown = scale * e.excess + (scale - 1);
-    return (Value)((Mask)(grown / (grown + 2)) | sign);
+    Value magnitude = (Value)((Mask)x ^ sign), shifted = magnitude * (2 * LOG2_E) + ROUNDER;
+    Value rest = magnitude - (shifted - ROUNDER) * K(0.34657359027997264), square = rest * rest;
+#ifdef ELEMENT_F32
+    Value top = rest + rest * K(1.0 / 15) * square, bottom = 1 + K(0.4) * square;
+#else
+    Value top = rest + rest * square * (K(4.0 / 33) + K(1.0 / 495) * square);
+    Value bottom = 1 + square * (K(5.0 / 11) + square * (K(2.0 / 99) + K(1.0 / 10395) * square));
+#endif
+    Value scale = two_to_the((Mask)shifted - (Mask)constant(ROUNDER));
+    /* The denominator is built on the numerator, so that their rounding cancels near 1. */
+    Value numerator = (scale - 1) * bottom + (scale + 1) * top,
+          result = numerator / (numerator + 2 * (bottom - top));
+    return (Value)((Mask)where(magnitude > TANH_IS_ONE_ABOVE, 1, result) | sign);
 }

@@ -16,7 +16,7 @@ INLINE void multiply_strip(const GemmBlock *block, int rows, int vectors) {
         for (int i = 0; i < rows * vectors; i++)
             sums[i / vectors][i % vectors] = (Value){0};
         const Element *a = block->a, *b = panel;
-#pragma GCC unroll 4
+#pragma GCC unroll 2
         for (int64_t left = block->k; left > 0; left--, a += a_column, b += b_row) {
 #pragma GCC unroll 24
             for (int i = 0; i < rows * vectors; i++)
