@@ -113,7 +113,10 @@ def main() -> None:
         print(f"geometric mean at {size}: {mean:.2f}x")
     mean = statistics.geometric_mean(t.ratio for t in everything)
     print(f"geometric mean of {len(everything)} cases: {mean:.2f}x (target {MEAN_WANTED}x)")
-    print(f"cases under {WORST_ALLOWED}x: {sum(t.ratio < WORST_ALLOWED for t in everything)}")
+    means = {name: statistics.geometric_mean(t.ratio for t in timings) for name, timings in by_op.items()}
+    slowest = min(means, key=lambda name: means[name])
+    print(f"slowest op: {slowest}, {means[slowest]:.2f}x (target {WORST_ALLOWED}x)")
+    print(f"single cases under {WORST_ALLOWED}x: {sum(t.ratio < WORST_ALLOWED for t in everything)}")
 
 
 if __name__ == "__main__":

@@ -28,7 +28,8 @@ typedef enum { FOLD_SUM, FOLD_PROD, FOLD_MAX, FOLD_MIN, FOLD_COUNT } Fold;
 typedef struct {
     Fold fold;
     unsigned dims;
-    bool mean; /* divides a sum by its number of terms */
+    bool mean;    /* divides a sum by its number of terms */
+    bool squares; /* squares each term first */
 } ReduceArgs;
 
 /* KERNEL_LINES: works on each line along dim. All operands have one rank, and the inputs broadcast to out in

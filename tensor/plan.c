@@ -5,11 +5,16 @@ void plan_start(Plan *plan, int operands) {
     plan->depth = 0;
 }
 
+/* A level that only repeats operand 0 goes outermost, so that the inner ones read real runs of it. */
+static uint64_t distance(const Level *level) {
+    return (uint64_t)abs64(level->strides[0]) - 1;
+}
+
 void plan_add(Plan *plan, const Level *level) {
     if (level->size == 1)
         return;
     int place = plan->depth++;
-    for (; place > 0 && abs64(plan->levels[place - 1].strides[0]) >= abs64(level->strides[0]); place--)
+    for (; place > 0 && distance(&plan->levels[place - 1]) >= distance(level); place--)
         plan->levels[place] = plan->levels[place - 1];
     plan->levels[place] = *level;
 }

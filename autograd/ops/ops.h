@@ -11,6 +11,8 @@ ct_tensor evaluate_formula(const char *formula, const ct_tensor *values);
 /* total += term, which broadcasts to it. */
 ct_status add_in_place(Tensor *total, Tensor *term);
 
+/* In one pass over a float tensor. */
+ct_tensor sum_of_squares(ct_tensor x, ct_dims dims, bool keepdim);
 /* Undoes the broadcasting of `shape` to x's shape. A smaller x is expanded instead. */
 ct_tensor sum_to_shape(ct_tensor x, ct_dims shape);
 

@@ -97,6 +97,10 @@ static void prod_backward(Pullback *p) {
                   ct_mul(with_kept_dims(p, p->grad), ct_permute(ct_reshape(others, moved_shape), inverse)));
 }
 
+static void sum_of_squares_backward(Pullback *p) {
+    send_gradient(p, 0, ct_mul(saved_input(p, 0), with_kept_dims(p, ct_mul(p->grad, ct_int(2)))));
+}
+
 static void extreme_backward(Pullback *p) {
     ct_set_grad_enabled(false);
     ct_tensor wins =
@@ -181,6 +185,13 @@ BOTH_FORMS(min, reduce)
 BOTH_FORMS(any, reduce_truths)
 BOTH_FORMS(all, reduce_truths)
 BOTH_FORMS(logsumexp, reduce_lines)
+
+ct_tensor sum_of_squares(ct_tensor x, ct_dims dims, bool keepdim) {
+    static const Reduction squares = {{"sum", KERNEL_REDUCE, sum_of_squares_backward, {SAVES_INPUT(0)}},
+                                      {FOLD_SUM, .squares = true},
+                                      own_dtype};
+    return reduce(&squares, x, (Over){&dims, keepdim});
+}
 
 ct_tensor sum_to_shape(ct_tensor x, ct_dims shape) {
     ct_dims own = ct_shape(x), dims = {0};

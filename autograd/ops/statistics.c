@@ -43,7 +43,7 @@ static ct_tensor spread(const char *op, ct_tensor x, const ct_dims *dims, double
     CT_SCOPED;
     Sample sample = sample_of(op, x, dims);
     ct_tensor deviations = ct_sub(sample.values, centre(&sample));
-    ct_tensor variance = ct_div(ct_sum_dims(ct_square(deviations), sample.dims, keepdim),
+    ct_tensor variance = ct_div(sum_of_squares(deviations, sample.dims, keepdim),
                                 ct_float(fmax(0, (double)sample.terms - correction)));
     return ct_escape(ct_cast(root ? norm_root(variance) : variance, sample.result));
 }
@@ -72,7 +72,7 @@ static ct_tensor power_of_magnitude(ct_tensor x, double p) {
 
 static ct_tensor p_norm(const Sample *sample, double p, bool keepdim) {
     if (p == 2)
-        return norm_root(ct_sum_dims(ct_square(sample->values), sample->dims, keepdim));
+        return norm_root(sum_of_squares(sample->values, sample->dims, keepdim));
     ct_tensor magnitudes = ct_abs(sample->values);
     if (isinf(p))
         return (p > 0 ? ct_max_dims : ct_min_dims)(magnitudes, sample->dims, keepdim);

@@ -24,7 +24,7 @@ typedef struct {
     Plan folded; /* operand: in */
     Matrix in;   /* rows are results and columns are terms */
     Matrix out;
-    bool across;
+    bool across, squares;
     int64_t width, blocks_per_run, blocks, blocks_per_task;
     int64_t piece_length, pieces_per_run, pieces, splits;
     int64_t divisor; /* 0 for none */
@@ -56,11 +56,17 @@ static __attribute__((noinline)) void fold_piece(const Job *job, const Block *bl
         job->fold->identity(totals, length);
     }
     alignas(64) uint64_t stage[STAGE_ELEMENTS];
-    bool direct = in.dtype == job->compute && (in.column_stride == 1 || length == 1);
+    bool direct = !job->squares && in.dtype == job->compute && (in.column_stride == 1 || length == 1);
     for (int64_t row = 0, step = direct ? rows : STAGE_ELEMENTS / length; row < rows; row += step) {
         int64_t count = min64(step, rows - row), stride = direct ? in.row_stride : length;
         const void *data =
             direct ? in.data : dense_block(matrix_at(in, row, 0), job->compute, count, length, stage);
+        if (job->squares) {
+            const PointwiseLoops *loops = loops_for(job->compute)->pointwise;
+            loops->run(loops->whole_vectors[ROW_square][0], stage,
+                       (const void *[ROLE_COUNT]){data, data, data, data, data}, count * length);
+            data = stage;
+        }
         if (job->across)
             job->fold->rows(totals, data, count, length, stride);
         else
@@ -146,6 +152,7 @@ static ct_status reduce(Matrix out, const int64_t *out_strides, const Tensor *in
                         ct_dtype compute) {
     Job job;
     job.compute = compute;
+    job.squares = args->squares;
     job.loops = loops_for(compute)->fold;
     job.fold = &job.loops->of[args->fold];
     plan_start(&job.kept, 2);
