@@ -63,15 +63,14 @@ Tensor *tensor_alias(const Tensor *source) {
     Tensor *alias = slab_take(header_bytes(source->rank));
     if (!alias)
         return NULL;
-    *alias = (Tensor){1,
-                      storage_retain(source->storage),
-                      NULL,
-                      source->offset,
-                      source->numel,
-                      source->dtype,
-                      source->rank,
-                      source->weak,
-                      source->row_major};
+    *alias = (Tensor){.references = 1,
+                      .storage = storage_retain(source->storage),
+                      .offset = source->offset,
+                      .numel = source->numel,
+                      .dtype = source->dtype,
+                      .rank = source->rank,
+                      .weak = source->weak,
+                      .row_major = source->row_major};
     for (int d = 0; d < source->rank; d++)
         alias->axes[d] = source->axes[d];
     thread_count_tensors(backend_of(alias), 1);

@@ -109,11 +109,11 @@ void *ct_data(ct_tensor t) {
 }
 
 bool check_writable(const char *op, const Tensor *t) {
-    if (t->row_major && !t->weak)
-        return true;
-    Layout layout = layout_of(t);
     if (t->weak)
         return FAIL_FALSE(CT_ERR_ARGUMENT, "%s: cannot write to a ct_float or ct_int", op);
+    if (t->row_major)
+        return true;
+    Layout layout = layout_of(t);
     if (layout_overlaps(&layout))
         return FAIL_FALSE(CT_ERR_ARGUMENT,
                           "%s: cannot write to this %s view: it is expanded, so elements share memory", op,

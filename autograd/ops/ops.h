@@ -11,6 +11,9 @@ ct_tensor evaluate_formula(const char *formula, const ct_tensor *values);
 /* total += term, which broadcasts to it. */
 ct_status add_in_place(Tensor *total, Tensor *term);
 
+/* Of a set of dims, given as a bit for each: their list, and how many elements of shape they span. */
+ct_dims dims_in(unsigned dims);
+int64_t count_terms(ct_dims shape, unsigned dims);
 /* In one pass over a float tensor. */
 ct_tensor sum_of_squares(ct_tensor x, ct_dims dims, bool keepdim);
 /* Undoes the broadcasting of `shape` to x's shape. A smaller x is expanded instead. */

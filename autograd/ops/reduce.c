@@ -27,7 +27,7 @@ static ct_dims reduced_shape(ct_dims shape, unsigned dims, bool keep) {
     return reduced;
 }
 
-static int64_t count_terms(ct_dims shape, unsigned dims) {
+int64_t count_terms(ct_dims shape, unsigned dims) {
     int64_t terms = 1;
     for (int d = 0; d < shape.count; d++)
         terms *= dims >> d & 1 ? shape.at[d] : 1;
@@ -54,7 +54,7 @@ static ct_tensor with_kept_dims(const Pullback *p, ct_tensor reduced) {
     return ct_reshape(reduced, reduced_shape(input_shape(p, 0), ((const ReduceArgs *)p->args)->dims, true));
 }
 
-static ct_dims dims_in(unsigned dims) {
+ct_dims dims_in(unsigned dims) {
     ct_dims list = {0};
     for (int d = 0; d < CT_MAX_RANK; d++)
         if (dims >> d & 1)

@@ -16,12 +16,9 @@ static Sample sample_of(const char *op, ct_tensor x, const ct_dims *dims) {
     unsigned mask = ~0U;
     if (!t || (dims && !check_dims(op, *dims, t->rank, &mask)))
         return (Sample){0};
-    Sample sample = {.terms = 1, .result = mean_dtype(t->dtype)};
-    for (int d = 0; d < t->rank; d++)
-        if (mask >> d & 1)
-            sample.dims.at[sample.dims.count++] = d, sample.terms *= t->axes[d].size;
-    sample.values = ct_cast(x, compute_dtype(sample.result));
-    return sample;
+    mask &= (1U << t->rank) - 1;
+    ct_dtype result = mean_dtype(t->dtype);
+    return (Sample){ct_cast(x, compute_dtype(result)), dims_in(mask), count_terms(shape_of(t), mask), result};
 }
 
 static ct_tensor norm_root(ct_tensor x) {

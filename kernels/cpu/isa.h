@@ -18,6 +18,13 @@ typedef struct {
     ScalarFormula *scalars[ROW_COUNT][1 + MOST_ARITY];                                  /* floats only */
 } PointwiseLoops;
 
+/* Applies a one-input row to contiguous values. out may be values. */
+static inline void map_row(const PointwiseLoops *loops, Row row, void *out, const void *values,
+                           int64_t count) {
+    const void *in[ROLE_COUNT] = {values, values, values, values, values};
+    loops->run(loops->whole_vectors[row][0], out, in, count);
+}
+
 typedef struct {
     /* out[i] = the fold of the contiguous line i. */
     void (*lines)(void *out, const void *in, int64_t lines, int64_t length, int64_t line_stride);

@@ -62,9 +62,7 @@ static __attribute__((noinline)) void fold_piece(const Job *job, const Block *bl
         const void *data =
             direct ? in.data : dense_block(matrix_at(in, row, 0), job->compute, count, length, stage);
         if (job->squares) {
-            const PointwiseLoops *loops = loops_for(job->compute)->pointwise;
-            loops->run(loops->whole_vectors[ROW_square][0], stage,
-                       (const void *[ROLE_COUNT]){data, data, data, data, data}, count * length);
+            map_row(loops_for(job->compute)->pointwise, ROW_square, stage, data, count * length);
             data = stage;
         }
         if (job->across)

@@ -2,11 +2,6 @@
  * panel, so that short lines still fill whole vectors. */
 #include "kernels/cpu/loops/fold.h"
 
-static void map(Row row, Element *out, const Element *values, int64_t count) {
-    const void *in[ROLE_COUNT] = {values, values, values, values, values};
-    PER_TYPE(pointwise).run(PER_TYPE(pointwise).whole_vectors[row][0], out, in, count);
-}
-
 typedef struct {
     Element shifts[PANEL_LINES], totals[PANEL_LINES];
 } Sums;
@@ -21,13 +16,13 @@ static void exponentiate(const Panel *panel, Element *powers, Sums *sums, bool f
         for (int64_t i = 0; i < length; i++)
             out[i] = x[i] - shift;
     }
-    map(ROW_exp, powers, powers, panel->lines * length);
+    map_row(&PER_TYPE(pointwise), ROW_exp, powers, powers, panel->lines * length);
     PER_TYPE(fold).of[FOLD_SUM].lines(sums->totals, powers, panel->lines, length, length);
 }
 
 static void log_sums(const Panel *panel, Sums *sums, bool finite_shifts) {
     exponentiate(panel, panel->spare, sums, finite_shifts);
-    map(ROW_log, sums->totals, sums->totals, panel->lines);
+    map_row(&PER_TYPE(pointwise), ROW_log, sums->totals, sums->totals, panel->lines);
 }
 
 static void scale(Element *values, int64_t count, Element factor) {
@@ -99,7 +94,7 @@ static void softmax_grad(const Panel *panel) {
 static void log_softmax_grad(const Panel *panel) {
     const Element *g = panel->in[1];
     Element *out = panel->out;
-    map(ROW_exp, out, panel->in[0], panel->lines * panel->length);
+    map_row(&PER_TYPE(pointwise), ROW_exp, out, panel->in[0], panel->lines * panel->length);
     for (int64_t line = 0, length = panel->length; line < panel->lines; line++, g += length, out += length) {
         Element total = fold_line(FOLD_SUM, g, length);
         for (int64_t i = 0; i < length; i++)
