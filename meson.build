@@ -15,7 +15,7 @@ all_includes = [public_includes, include_directories('.')]
 libm = cc.find_library('m')
 threads = dependency('threads')
 zlib = dependency('zlib')
-jansson = dependency('jansson')
+jansson = cc.find_library('jansson', has_headers: 'jansson.h')
 vector_math = cc.find_library(host_machine.cpu_family() == 'x86_64' ? 'mvec' : 'sleefgnuabi')
 # Only BLIS's archive lets its contexts be looked up.
 blis = cc.find_library('blis', static: true, has_headers: 'blis.h')
@@ -33,6 +33,7 @@ library_arguments = strict_warnings + short_copies
 loop_libraries = []
 subdir('tensor')
 subdir('kernels')
+subdir('cuda')
 subdir('autograd')
 subdir('nn')
 subdir('io')

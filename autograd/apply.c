@@ -43,7 +43,7 @@ bool call_begin(Call *call, const Op *op, const ct_tensor *handles, int count) {
 ct_status launch(const Backend *backend, Kernel kernel, const Launch *what) {
     if (!holds_data(backend) || (what->out && what->out->numel == 0))
         return CT_OK;
-    return backend->kernels[kernel](what);
+    return backend->run(backend, kernel, what);
 }
 
 static Tensor *unless_failed(Tensor *result, ct_status status) {
@@ -80,12 +80,6 @@ ct_tensor call_record(const Call *call, Tensor *result) {
 ct_tensor call_finish_unchanged(const Call *call) {
     Tensor *x = call->in[0];
     return x->node && this_thread.no_grad ? adopt(tensor_alias(x)) : handle_to(x);
-}
-
-ct_status launch_copy(const char *op, Tensor *to, Tensor *from) {
-    if (holds_data(backend_of(to)) && !holds_data(backend_of(from)))
-        return FAIL(CT_ERR_DEVICE, "%s: a tensor on the %s device has no data", op, backend_of(from)->name);
-    return launch(backend_of(to), KERNEL_COPY, &(Launch){op, to, &from, 1, NULL});
 }
 
 Tensor *filled_with(const char *op, const Backend *backend, ct_dtype dtype, const Layout *dense,

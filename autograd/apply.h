@@ -69,7 +69,7 @@ ct_tensor call_finish_unchanged(const Call *call);
 
 /* Every kernel runs through here. It does nothing for an empty result, or on a device without data. */
 ct_status launch(const Backend *backend, Kernel kernel, const Launch *what);
-/* to = from, broadcast and converted. They do not overlap. */
+/* to = from, broadcast and converted. They do not overlap, and may be on different devices. */
 ct_status launch_copy(const char *op, Tensor *to, Tensor *from);
 /* A new tensor that holds source, broadcast and converted. */
 Tensor *filled_with(const char *op, const Backend *backend, ct_dtype dtype, const Layout *dense,

@@ -5,6 +5,7 @@ sources += files(
   'dot.c',
   'pullback.c',
   'tape.c',
+  'transfer.c',
   'variable.c',
   'walk.c',
   'gradcheck/differences.c',

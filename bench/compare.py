@@ -33,8 +33,16 @@ RELU_SIZES = [
 ]
 
 
-def target(name: str) -> tuple[float, tuple[str, ...]]:
-    return TARGETS.get(name, RELU_TARGET)
+# On a GPU, each workload is to match PyTorch eager, and their geometric mean to double it.
+GPU_TARGET, GPU_MEAN_TARGET = (1.0, EAGER), 2.0
+
+
+def target(name: str, device: str) -> tuple[float, tuple[str, ...]]:
+    return TARGETS.get(name, RELU_TARGET) if device == "cpu" else GPU_TARGET
+
+
+def contenders(name: str, device: str) -> tuple[str, ...]:
+    return ("cotan", *(target(name, device)[1] if device == "cpu" else ("torch", "jax")))
 
 
 def run(command: list[str]) -> dict[str, float]:
@@ -44,40 +52,47 @@ def run(command: list[str]) -> dict[str, float]:
     return {name: float(time) for name, time in map(str.split, finished.stdout.splitlines())}
 
 
-def check_answers(program: str, names: list[str]) -> None:
+def check_answers(program: list[str], names: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([*PEERS, "export", *names], cwd=folder, check=True)
-        if subprocess.run([program, "--check", folder, *names], stdout=sys.stderr, check=False).returncode:
+        if subprocess.run([*program, "--check", folder, *names], stdout=sys.stderr, check=False).returncode:
             sys.exit(1)
 
 
-def measure(program: str, names: list[str], rounds: int) -> dict[str, dict[str, float]]:
+def measure(program: list[str], device: str, names: list[str], rounds: int) -> dict[str, dict[str, float]]:
     """The median microseconds, by workload and contender."""
     times: dict[str, dict[str, list[float]]] = {name: {} for name in names}
     for turn in range(rounds):
         print(f"round {turn + 1} of {rounds}", file=sys.stderr)
         for contender in TITLES:
-            own = [name for name in names if contender in ("cotan", *target(name)[1])]
-            command = [program] if contender == "cotan" else [*PEERS, contender]
+            own = [name for name in names if contender in contenders(name, device)]
+            command = program if contender == "cotan" else [*PEERS, contender, "--device", device]
             for name, time in (run(command + own) if own else {}).items():
                 times[name].setdefault(contender, []).append(time)
     return {name: {who: statistics.median(t) for who, t in row.items()} for name, row in times.items()}
 
 
-def report(times: dict[str, dict[str, float]]) -> None:
+def report(times: dict[str, dict[str, float]], device: str) -> None:
     print(f"{'microseconds a step':28}", *(f"{title:>13}" for title in TITLES.values()), "  ratio  target")
+    ratios = []
     for name, row in times.items():
-        ratio = min(time for who, time in row.items() if who != "cotan") / row["cotan"]
-        wanted = target(name)[0]
+        wanted, peers = target(name, device)
+        ratio = min(row[who] for who in peers if who in row) / row["cotan"]
+        ratios.append(ratio)
         cells = (f"{row[who]:13,.1f}" if who in row else f"{'-':>13}" for who in TITLES)
         print(f"{name:28}", *cells, f"{ratio:6.2f}x {wanted:6.1f}x", "met" if ratio >= wanted else "SHORT")
+    if device != "cpu":
+        print(f"geometric mean {statistics.geometric_mean(ratios):.2f}x, target {GPU_MEAN_TARGET:.1f}x")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the path of the workloads program")
-    parser.add_argument("names", nargs="*", default=[*TARGETS, *RELU_SIZES])
+    parser.add_argument("names", nargs="*")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     arguments = parser.parse_intermixed_args()
-    check_answers(arguments.program, arguments.names)
-    report(measure(arguments.program, arguments.names, arguments.rounds))
+    chosen = arguments.names or [*TARGETS, *(RELU_SIZES if arguments.device == "cpu" else [])]
+    cotan = [arguments.program, "--device", arguments.device]
+    check_answers(cotan, chosen)
+    report(measure(cotan, arguments.device, chosen, arguments.rounds), arguments.device)

@@ -4,3 +4,4 @@ executable('products', 'products.c', 'timing.c', c_args: [strict_warnings, '-ffp
 executable('scalars', 'scalars.c', 'timing.c', c_args: strict_warnings, dependencies: cotan)
 shared_module('op_timing', 'op_timing.c', 'timing.c', c_args: strict_warnings, include_directories: all_includes,
   dependencies: cotan)
+executable('gpu', 'gpu.c', 'timing.c', c_args: strict_warnings, include_directories: all_includes, dependencies: cotan)

@@ -9,9 +9,11 @@ Step = Callable[[], object]
 
 
 class Torch:
-    def __init__(self, compiled: bool) -> None:
+    def __init__(self, compiled: bool, device: str = "cpu") -> None:
         import torch
 
+        self.device = device
+        torch.backends.cudnn.allow_tf32 = False
         self.t, self.F, self.compiled = torch, torch.nn.functional, compiled
         self.tanh, self.relu, self.exp, self.sin = torch.tanh, torch.relu, torch.exp, torch.sin
         self.sigmoid, self.einsum, self.lse = torch.sigmoid, torch.einsum, torch.logsumexp
@@ -51,10 +53,12 @@ class Torch:
         return state
 
     def wait(self, result: object) -> None:
-        """CPU ops have finished when they return."""
+        if self.device != "cpu":
+            self.t.cuda.synchronize()
 
     def tensors(self, params: Sequence[Array], data: Sequence[Array]) -> tuple[list[Array], list[Array]]:
-        return [self.t.tensor(p, requires_grad=True) for p in params], [self.t.tensor(d) for d in data]
+        leaves = [self.t.tensor(p, requires_grad=True, device=self.device) for p in params]
+        return leaves, [self.t.tensor(d, device=self.device) for d in data]
 
     def answers(self, loss: Loss, params: Sequence[Array], data: Sequence[Array]) -> dict[str, Array]:
         params, data = self.tensors(params, data)
@@ -83,10 +87,12 @@ class Torch:
 
 
 class Jax:
-    def __init__(self) -> None:
+    def __init__(self, device: str) -> None:
         import jax
         import jax.numpy as jnp
 
+        jax.config.update("jax_platforms", device)
+        jax.config.update("jax_default_matmul_precision", "highest")  # no TF32
         jax.config.update("jax_enable_x64", True)
         self.j, self.n = jax, jnp
         self.tanh, self.relu, self.exp, self.sin = jnp.tanh, jax.nn.relu, jnp.exp, jnp.sin

@@ -16,19 +16,24 @@ static int compare(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+/* A failure stays pending. */
+static double seconds_when_done(void) {
+    return ct_synchronize(ct_current_device()) ? 0 : seconds_now();
+}
+
 double median_microseconds(void (*step)(void *context), void *context, double seconds_per_round) {
     for (int i = 0; i < WARM_UP_STEPS; i++)
         step(context);
     double times[ROUNDS];
     for (int round = 0; round < ROUNDS && ct_error_code() == CT_OK; round++) {
-        double start = seconds_now(), elapsed;
+        double start = seconds_when_done();
         int count = 0;
         /* The clock is read ever less often, so that it adds little to a short step. */
         do
             for (int more = 1 + count / 16; more > 0; more--, count++)
                 step(context);
-        while ((elapsed = seconds_now() - start) < seconds_per_round);
-        times[round] = elapsed / count;
+        while (seconds_now() - start < seconds_per_round);
+        times[round] = (seconds_when_done() - start) / count;
     }
     if (ct_error_code() != CT_OK) {
         fprintf(stderr, "error: %s\n", ct_error());

@@ -65,9 +65,7 @@ static void run_workload(const char *name, const char *answers) {
 }
 
 static void use_device(const char *name) {
-    if (strcmp(name, "cpu") != 0 && strcmp(name, "cuda") != 0)
-        give_up("no such device: ", name);
-    if (ct_set_device(strcmp(name, "cpu") == 0 ? CT_CPU : CT_CUDA(0)))
+    if (ct_set_device(ct_device_named(name)))
         give_up(ct_error(), "");
 }
 

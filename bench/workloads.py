@@ -7,8 +7,8 @@ usage: workloads.py torch|compile|jax [NAME...]   prints: NAME microseconds-per-
 NAME may also be relu-BATCH-WIDTH-WIDTH..., the forward and backward pass of a ReLU classifier.
 """
 
+import argparse
 import math
-import sys
 from functools import partial
 
 import numpy as np
@@ -142,7 +142,7 @@ def build(name: str) -> Workload:
     return WORKLOADS[name]()
 
 
-def main(mode: str, names: list[str]) -> None:
+def main(mode: str, device: str, names: list[str]) -> None:
     keep_freed_memory()
     if mode == "export":
         from safetensors.torch import save_file
@@ -150,7 +150,7 @@ def main(mode: str, names: list[str]) -> None:
         for name in names:
             save_file(Torch(compiled=False).answers(*build(name)[:3]), f"{name}.safetensors")
         return
-    peer: Peer = Jax() if mode == "jax" else Torch(compiled=mode == "compile")
+    peer: Peer = Jax(device) if mode == "jax" else Torch(mode == "compile", device)
     for name in names:
         if mode != "compile" or name not in ("ode", "lstm"):  # it would unroll their loops
             print(
@@ -159,6 +159,9 @@ def main(mode: str, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or sys.argv[1] not in ("torch", "compile", "jax", "export"):
-        sys.exit(__doc__)
-    main(sys.argv[1], sys.argv[2:] or list(WORKLOADS))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("mode", choices=("torch", "compile", "jax", "export"))
+    parser.add_argument("names", nargs="*", default=list(WORKLOADS))
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    arguments = parser.parse_intermixed_args()
+    main(arguments.mode, arguments.device, arguments.names)

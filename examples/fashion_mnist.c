@@ -1,10 +1,8 @@
 /* Trains a 784-256-128-10 network on Fashion-MNIST. */
-#include <cotan/cotan.h>
+#include "options.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #define DEFAULT_FOLDER "/usr/share/datasets/fashion-mnist"
@@ -14,13 +12,6 @@ enum { PIXELS = 28 * 28, LAYERS = 3, EPOCHS = 5, BATCH = 128 };
 typedef struct {
     ct_tensor images, labels;
 } Dataset;
-
-static void check(bool ok) {
-    if (ok)
-        return;
-    fprintf(stderr, "error: %s\n", ct_error());
-    exit(EXIT_FAILURE);
-}
 
 /* The files may have been unpacked. */
 static ct_tensor load_file(const char *folder, const char *split, const char *kind) {
@@ -74,23 +65,12 @@ static double accuracy(const ct_linear_layer *layers, Dataset data) {
     return ct_item(share);
 }
 
-static double seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 int main(int argc, char **argv) {
-    if (argc > 2 || (argc == 2 && argv[1][0] == '-')) {
-        printf("usage: %s [FOLDER]\nTrains on the four IDX files in FOLDER (default: " DEFAULT_FOLDER ").\n",
-               argv[0]);
-        return strcmp(argv[1], "--help") == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
-    }
-    const char *folder = argc == 2 ? argv[1] : DEFAULT_FOLDER;
+    const char *folder = DEFAULT_FOLDER;
+    const Option options[] = {{0}};
+    parse_options(argc, argv, "Trains a 784-256-128-10 network on the four IDX files in FOLDER.", "FOLDER",
+                  &folder, options);
     Dataset train = load(folder, "train"), test = load(folder, "t10k");
-    ct_cpu_kernels kernels = ct_cpu_kernels_in_use();
-    printf("%s kernels, BLIS context %s, %d threads\n", kernels.instruction_set, kernels.blis_context,
-           ct_threads());
 
     ct_seed(0);
     ct_model *model = ct_model_new();

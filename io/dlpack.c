@@ -23,8 +23,9 @@ static void delete_export(DLManagedTensor *managed) {
 
 DLManagedTensor *ct_to_dlpack(ct_tensor t) {
     CT_SCOPED;
-    void *data = ct_data(t);
-    ct_tensor kept = data ? ct_keep(ct_detach(t)) : NULL;
+    void *data = ct_device_data(t);
+    ct_device device = ct_device_of(t);
+    ct_tensor kept = data && ct_synchronize(device) == CT_OK ? ct_keep(ct_detach(t)) : NULL;
     Export *export = kept ? check_memory("to_dlpack", malloc(sizeof *export)) : NULL;
     if (!export) {
         ct_release(kept);
@@ -33,7 +34,8 @@ DLManagedTensor *ct_to_dlpack(ct_tensor t) {
     ct_dtype dtype = ct_dtype_of(t);
     *export = (Export){.kept = kept, .shape = ct_shape(t), .strides = ct_strides(t)};
     DLTensor tensor = {.data = data,
-                       .device = {kDLCPU, 0},
+                       .device = device == CT_CPU ? (DLDevice){kDLCPU, 0}
+                                                  : (DLDevice){kDLCUDA, (int)(device - CT_CUDA0)},
                        .ndim = export->shape.count,
                        .dtype = {type_codes[dtype], (uint8_t)(8 * ct_dtype_size(dtype)), 1},
                        .shape = export->shape.at,
@@ -57,15 +59,24 @@ static ct_dtype dtype_for(DLDataType type) {
     return CT_NO_DTYPE;
 }
 
+static ct_device device_for(DLDevice device) {
+    if (device.device_type == kDLCPU || device.device_type == kDLCUDAHost)
+        return CT_CPU;
+    if (device.device_type == kDLCUDA && device.device_id >= 0 && device.device_id <= INT16_MAX)
+        return CT_CUDA(device.device_id);
+    ct_set_error(CT_ERR_DEVICE,
+                 "from_dlpack: the memory is on DLPack device %d of type %d, not the CPU or a CUDA GPU",
+                 device.device_id, (int)device.device_type);
+    return CT_NO_DEVICE;
+}
+
 ct_tensor ct_from_dlpack(DLManagedTensor *managed) {
     if (!check_object("from_dlpack", managed, "tensor"))
         return NULL;
     const DLTensor *tensor = &managed->dl_tensor;
-    if (tensor->device.device_type != kDLCPU && tensor->device.device_type != kDLCUDAHost) {
-        ct_set_error(CT_ERR_DEVICE, "from_dlpack: the memory is on DLPack device type %d, not the CPU",
-                     (int)tensor->device.device_type);
+    ct_device device = device_for(tensor->device);
+    if (!device || ct_synchronize(device))
         return NULL;
-    }
     if (tensor->ndim < 0 || tensor->ndim > CT_MAX_RANK || (tensor->ndim > 0 && !tensor->shape)) {
         ct_set_error(CT_ERR_SHAPE, "from_dlpack: %d dims, or no shape; a tensor has 0 to %d", tensor->ndim,
                      CT_MAX_RANK);
@@ -76,6 +87,7 @@ ct_tensor ct_from_dlpack(DLManagedTensor *managed) {
         shape.at[d] = tensor->shape[d];
     ct_dtype dtype = dtype_for(tensor->dtype);
     char *data = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
-    return dtype ? ct_wrap(data, shape, dtype, (ct_wrap_options){tensor->strides, release_import, managed})
+    return dtype ? ct_wrap_on(device, data, shape, dtype,
+                              (ct_wrap_options){tensor->strides, release_import, managed})
                  : NULL;
 }

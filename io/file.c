@@ -76,18 +76,19 @@ void swap_bytes(void *values, size_t bytes, size_t size) {
 ct_tensor file_read_tensor(File *file, ct_dims shape, ct_dtype dtype, bool big_endian) {
     uint64_t bytes;
     count_bytes(shape, dtype, &bytes);
-    if (ct_current_device() == CT_META)
+    ct_device device = ct_current_device();
+    if (device == CT_META)
         return ct_empty(shape, dtype);
     CT_SCOPED;
-    ct_tensor t = ct_empty(shape, dtype);
-    uint8_t *data = ct_data(t);
+    ct_tensor t = ct_set_device(CT_CPU) ? NULL : ct_empty(shape, dtype);
+    uint8_t *data = ct_set_device(device) ? NULL : ct_data(t);
     if (!data || !file_read(file, data, bytes, "values"))
         return NULL;
     if (big_endian)
         swap_bytes(data, bytes, ct_dtype_size(dtype));
     for (uint64_t i = 0; dtype == CT_BOOL && i < bytes; i++)
         data[i] = data[i] != 0;
-    return ct_escape(t);
+    return ct_escape(ct_to(t, device));
 }
 
 void file_close(File *file) {

@@ -1,11 +1,13 @@
 /* What each kernel computes, and the arguments that its Launch carries. Inputs may have any strides. */
 #pragma once
 
+#include "kernels/fault.h"
 #include "kernels/pointwise.h"
 
-#include <cotan/update.h>
+#include <stdint.h>
 
-/* KERNEL_COPY: out = in[0], broadcast and converted. No arguments. */
+/* KERNEL_COPY: out = in[0], broadcast and converted. No arguments.
+ * KERNEL_ASSIGN: the same into a user's tensor, which a device with an unreported fault leaves alone. */
 
 /* KERNEL_POINTWISE: one formula of one row. in holds the values that `roles` has a bit for, in order. */
 typedef struct {
@@ -84,6 +86,25 @@ typedef struct {
     uint64_t low, range; /* of integers */
 } RandomArgs;
 
-/* KERNEL_ADAMW: in holds ADAMW_OPERANDS tensors for each parameter; all but the gradient are updated in
- * place. out is NULL, and the arguments are a ct_adamw_options. */
-enum { ADAMW_PARAMETER, ADAMW_GRADIENT, ADAMW_FIRST, ADAMW_SECOND, ADAMW_STEPS, ADAMW_OPERANDS };
+/* KERNEL_UPDATE: in holds UPDATE_OPERANDS tensors for each parameter, and out is NULL. All but the gradient
+ * are updated in place, unless the device has an unreported fault. The states that a rule lacks repeat the
+ * gradient. */
+enum { UPDATE_PARAMETER, UPDATE_GRADIENT, UPDATE_STATES, UPDATE_STEPS = UPDATE_STATES + 3, UPDATE_OPERANDS };
+
+typedef enum {
+    RULE_PLAIN,
+    RULE_MOMENTUM,    /* states: the velocity */
+    RULE_ADAM,        /* the mean and the square */
+    RULE_RMSPROP,     /* the square */
+    RULE_FULL_RMSPROP /* the square, the mean and the velocity; a beta1 of 1 keeps the mean at zero */
+} UpdateRule;
+
+static inline int states_of(UpdateRule rule) {
+    return rule == RULE_PLAIN ? 0 : rule == RULE_ADAM ? 2 : rule == RULE_FULL_RMSPROP ? 3 : 1;
+}
+
+typedef struct {
+    UpdateRule rule;
+    double learning_rate, weight_decay, beta1, beta2, epsilon, momentum, dampening;
+    bool decoupled, nesterov;
+} UpdateArgs;

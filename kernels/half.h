@@ -29,6 +29,19 @@ static inline uint16_t bf16_from_f32(float value) {
 
 enum { F16_EXPONENT = 0x7c00, F16_TO_F32_BIAS = (127 - 15) << 23 };
 
+#ifdef __CUDA_ARCH__
+static inline float f32_from_f16(uint16_t half) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+    return value;
+}
+
+static inline uint16_t f16_from_f32(float value) {
+    uint16_t half;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
+    return half;
+}
+#else
 static inline float f32_from_f16(uint16_t half) {
     uint32_t magnitude = half & 0x7fffU, exponent = half & F16_EXPONENT;
     uint32_t normal = (magnitude << 13) + (exponent == F16_EXPONENT ? 2 * F16_TO_F32_BIAS : F16_TO_F32_BIAS);
@@ -46,3 +59,4 @@ static inline uint16_t f16_from_f32(float value) {
     uint32_t beyond = value != value ? F16_EXPONENT | 0x200 : F16_EXPONENT;
     return (uint16_t)(sign | (magnitude < 0x1p16F ? finite : beyond));
 }
+#endif

@@ -1,7 +1,8 @@
 sources += files(
+  'cache.c',
+  'fault.c',
   'pointwise.c',
   'product.c',
-  'cpu/adamw.c',
   'cpu/blis_gemm.c',
   'cpu/block.c',
   'cpu/copy.c',
@@ -18,6 +19,7 @@ sources += files(
   'cpu/pointwise.c',
   'cpu/reduce.c',
   'cpu/tiles.c',
+  'cpu/update.c',
 )
 
 # BLIS 2 renamed it.

@@ -4,7 +4,7 @@
 
 const RowFacts row_facts[ROW_COUNT] = {
 #define POINTWISE(name, arity, typing, floats, integers, by_a, by_b, by_c) \
-    {#name, arity, typing, {#by_a, #by_b, #by_c}},
+    {#name, arity, typing, #floats, #integers, {#by_a, #by_b, #by_c}},
 #include "kernels/pointwise.def"
 };
 
@@ -22,9 +22,4 @@ unsigned roles_in(const char *formula) {
         formula += length ? length : 1;
     }
     return roles;
-}
-
-const char *fault_text(Fault fault) {
-    return fault == NEGATIVE_POWER ? "an integer cannot be raised to a negative power"
-                                   : "integer division by zero";
 }

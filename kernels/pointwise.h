@@ -30,7 +30,7 @@ typedef struct {
     const char *name;
     int arity;
     Typing typing;
-    const char *gradients[MOST_ARITY];
+    const char *on_floats, *on_integers, *gradients[MOST_ARITY];
 } RowFacts;
 
 extern const RowFacts row_facts[ROW_COUNT];
@@ -39,7 +39,3 @@ extern const RowFacts row_facts[ROW_COUNT];
 unsigned roles_in(const char *formula);
 /* The length of the identifier or keyword at the start of text. */
 int name_length(const char *text);
-
-/* What an integer formula can report. */
-typedef enum { NO_FAULT = 0, DIVISION_BY_ZERO = 1, NEGATIVE_POWER = 2 } Fault;
-const char *fault_text(Fault fault);

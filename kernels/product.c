@@ -94,3 +94,9 @@ void product_plan(Product *p, const Launch *launch) {
     if (p->n == 1 && p->m > 1)
         transpose_product(p);
 }
+
+ct_dtype product_arithmetic(const Launch *launch) {
+    ct_dtype a = launch->in[0]->dtype, b = launch->in[1]->dtype;
+    bool wide = a == CT_F64 || b == CT_F64 || launch->out->dtype == CT_F64 || (!is_float(a) && !is_float(b));
+    return wide ? CT_F64 : CT_F32;
+}

@@ -17,3 +17,6 @@ typedef struct {
 
 /* The operands are not empty, and out is dense, with one of its last two dims innermost. */
 void product_plan(Product *product, const Launch *launch);
+
+/* f32 or f64: what the sums of a product in floats run in. */
+ct_dtype product_arithmetic(const Launch *launch);

@@ -1,6 +1,8 @@
 /* What a device provides: memory, and a way to run each kernel. */
 #pragma once
 
+#include "tensor/pool.h"
+
 #include <cotan/types.h>
 #include <stdatomic.h>
 
@@ -9,6 +11,7 @@ typedef struct Tensor Tensor;
 /* kernels/arguments.h says what each one computes. */
 typedef enum {
     KERNEL_COPY,
+    KERNEL_ASSIGN,
     KERNEL_POINTWISE,
     KERNEL_MATMUL,
     KERNEL_REDUCE,
@@ -17,7 +20,7 @@ typedef enum {
     KERNEL_SCATTER,
     KERNEL_SEQUENCE,
     KERNEL_RANDOM,
-    KERNEL_ADAMW,
+    KERNEL_UPDATE,
     KERNEL_COUNT
 } Kernel;
 
@@ -37,23 +40,35 @@ typedef struct {
     _Atomic size_t live_bytes, peak_bytes;
 } Usage;
 
-enum { BACKEND_SLOTS = 2 };
+enum { MOST_GPUS = 16, FIRST_GPU_SLOT = 2, BACKEND_SLOTS = FIRST_GPU_SLOT + MOST_GPUS };
 
+typedef struct Backend Backend;
+
+/* For a device that runs behind the host, on memory that the host cannot address. The first two wait for it,
+ * and report what its kernels ran into. */
 typedef struct {
+    /* Copies the bytes of a dense tensor. One of the two is on this kind of device. */
+    ct_status (*transfer)(const char *op, Tensor *to, const Tensor *from);
+    ct_status (*wait)(const char *op, const Backend *backend);
+    /* Waits, and leaves any failure for a later call to report. */
+    void (*drain)(const Backend *backend);
+    bool (*owns)(const Backend *backend, const void *data);
+} Remote;
+
+struct Backend {
     ct_device device;
     const char *name;
     int slot; /* its place in per-device arrays */
     Usage *usage;
     /* The rest is NULL on a device that holds no data. */
-    void *(*take)(size_t bytes);
-    void (*give)(void *buffer, size_t bytes);
-    size_t (*cached_bytes)(void);
-    void (*trim)(void);
-    ct_status (*kernels[KERNEL_COUNT])(const Launch *launch);
+    Pool *pool;
+    /* An input of one element may lie in host memory. */
+    ct_status (*run)(const Backend *backend, Kernel kernel, const Launch *launch);
     /* A pointwise row's value, then its gradients, in f32 or f64. Only where the host holds the data. */
     ScalarFormula *const *(*scalar_formulas)(int row, ct_dtype dtype);
-} Backend;
+    const Remote *remote;
+};
 
 static inline bool holds_data(const Backend *backend) {
-    return backend->take != NULL;
+    return backend->pool != NULL;
 }

@@ -2,6 +2,7 @@ sources += files(
   'dtype.c',
   'error.c',
   'handle.c',
+  'host_memory.c',
   'layout.c',
   'lock.c',
   'plan.c',

@@ -79,3 +79,32 @@ void plan_remove(Plan *plan, int level) {
         plan->levels[level] = plan->levels[level + 1];
     pad(plan);
 }
+
+bool plan_face_transposed(Plan *plan) {
+    for (int i = 1; i < plan->operands; i++) {
+        if (abs64(plan->levels[0].strides[i]) <= 1)
+            continue;
+        for (int level = 1; level < plan->depth; level++) {
+            if (abs64(plan->levels[level].strides[i]) != 1)
+                continue;
+            Level contiguous = plan->levels[level];
+            plan->levels[level] = plan->levels[1];
+            plan->levels[1] = contiguous;
+            return true;
+        }
+    }
+    return false;
+}
+
+void plan_reduction(Plan *results, Plan *terms, const Tensor *in, const Tensor *out, unsigned dims) {
+    plan_start(results, 2);
+    plan_start(terms, 1);
+    for (int d = 0, next = 0; d < in->rank; d++) {
+        bool folds = dims >> d & 1;
+        plan_add(folds ? terms : results,
+                 &(Level){in->axes[d].size, {in->axes[d].stride, folds ? 0 : out->axes[next].stride}});
+        next += !folds || (out && out->rank == in->rank);
+    }
+    plan_finish(results);
+    plan_finish(terms);
+}

@@ -1,20 +1,8 @@
 /* Index planning: a loop nest over several strided operands, with as few levels as their strides allow. */
 #pragma once
 
+#include "tensor/nest.h"
 #include "tensor/tensor.h"
-
-enum { PLAN_OPERANDS = 6 };
-
-typedef struct {
-    int64_t size;
-    int64_t strides[PLAN_OPERANDS]; /* in elements */
-} Level;
-
-typedef struct {
-    int operands;
-    int depth;
-    Level levels[CT_MAX_RANK]; /* innermost first; the first two always exist, with size 1 if need be */
-} Plan;
 
 void plan_start(Plan *plan, int operands);
 /* Levels are kept in the order of operand 0's strides, and merged wherever all operands allow it. */
@@ -35,3 +23,11 @@ static inline int64_t broadcast_stride(const Tensor *t, int dim, int rank) {
 int64_t plan_count(const Plan *plan, int first);
 void plan_offsets(const Plan *plan, int first, int64_t position, int64_t *offsets);
 void plan_remove(Plan *plan, int level);
+/* If an operand is stored across the innermost level, makes its contiguous level the second one, so that a
+ * 2-D tile reads whole cache lines of it. Returns whether it did. */
+bool plan_face_transposed(Plan *plan);
+
+/* The plans of a reduction of `in` over the dims that `dims` has a bit for: over the results, with the
+ * operands in and out, and over one result's terms. out keeps those dims with size 1 or drops them, or is
+ * NULL for one result. */
+void plan_reduction(Plan *results, Plan *terms, const Tensor *in, const Tensor *out, unsigned dims);

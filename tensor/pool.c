@@ -5,125 +5,118 @@
 #include "tensor/lock.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/sysinfo.h>
 
-enum {
-    CACHE_LINE = 64,
-    BINS_PER_DOUBLING = 4,
-    BINS = 64 * BINS_PER_DOUBLING,
-    HUGE_PAGE = 2 << 20,
-    SPARE_BYTES = 32 << 20,
-};
+enum { CACHE_LINE = 64, SPARE_BYTES = 32 << 20 };
 
-typedef struct {
-    FreeBlock *buffers;
-    size_t capacity;
-    uint64_t last_use;
-} Bin;
-
-static struct {
-    Bin bins[BINS];
-    size_t taken, most_taken, cached, machine_bytes;
-    uint64_t clock;
-} pool;
-
-/* Capacities are 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, ... cache lines. */
-static Bin *bin_for(size_t bytes) {
+/* At fineness 2, capacities are 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, ... cache lines. */
+static Bin *bin_for(Pool *pool, size_t bytes) {
     size_t last_line = bytes ? (bytes - 1) / CACHE_LINE : 0;
-    int shift = last_line < 8 ? 0 : 61 - __builtin_clzll(last_line);
-    Bin *bin = &pool.bins[(size_t)shift * BINS_PER_DOUBLING + (last_line >> shift)];
+    int shift = last_line >> pool->fineness ? 63 - pool->fineness - __builtin_clzll(last_line) : 0;
+    Bin *bin = &pool->bins[((size_t)shift << pool->fineness) + (last_line >> shift)];
     bin->capacity = (((last_line >> shift) + 1) << shift) * CACHE_LINE;
-    bin->last_use = ++pool.clock;
+    bin->last_use = ++pool->clock;
     return bin;
 }
 
-static size_t machine_bytes(void) {
-    struct sysinfo machine;
-    if (!pool.machine_bytes && sysinfo(&machine) == 0)
-        pool.machine_bytes = (machine.totalram + machine.totalswap) * machine.mem_unit;
-    return pool.machine_bytes ? pool.machine_bytes : SIZE_MAX / 4;
+/* Lets AddressSanitizer see a use of any but the first `bytes`. */
+static void expose(const Pool *pool, char *buffer, size_t bytes, size_t capacity) {
+    if (pool != &host_pool)
+        return;
+    ASAN_UNPOISON_MEMORY_REGION(buffer, bytes);
+    ASAN_POISON_MEMORY_REGION(buffer + bytes, capacity - bytes);
+}
+
+static void *pop(Pool *pool, Bin *bin) {
+    pool->cached -= bin->capacity;
+    return bin->buffers[--bin->count];
 }
 
 /* Frees buffers of the sizes that have gone unused for longest. */
-static void shrink_cache_to(size_t bytes) {
-    while (pool.cached > bytes) {
+static void shrink_cache_to(Pool *pool, size_t bytes) {
+    while (pool->cached > bytes) {
         Bin *oldest = NULL;
-        for (Bin *bin = pool.bins; bin < pool.bins + BINS; bin++)
-            if (bin->buffers && (!oldest || bin->last_use < oldest->last_use))
+        for (Bin *bin = pool->bins; bin < pool->bins + (64 << pool->fineness); bin++)
+            if (bin->count && (!oldest || bin->last_use < oldest->last_use))
                 oldest = bin;
         if (!oldest)
             return;
-        free(free_list_pop(&oldest->buffers, oldest->capacity));
-        pool.cached -= oldest->capacity;
+        pool->release(pool, pop(pool, oldest));
     }
 }
 
-static void *allocate(size_t capacity) {
-    void *buffer;
-    if (posix_memalign(&buffer, capacity >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, capacity))
-        return NULL;
-    if (capacity >= HUGE_PAGE)
-        madvise(buffer, capacity, MADV_HUGEPAGE);
-    return buffer;
+/* The pool holds at most twice what was ever in use at once. */
+static ct_status grow(Pool *pool, size_t capacity, void **buffer) {
+    size_t taken = pool->taken + capacity;
+    size_t limit = 2 * (taken > pool->most_taken ? taken : pool->most_taken) + SPARE_BYTES;
+    if (limit > pool->most_pooled_bytes)
+        limit = pool->most_pooled_bytes;
+    shrink_cache_to(pool, limit > taken ? limit - taken : 0);
+    ct_status status = pool->allocate(pool, capacity, buffer);
+    if (status != CT_ERR_MEMORY)
+        return status;
+    shrink_cache_to(pool, 0);
+    return pool->allocate(pool, capacity, buffer);
 }
 
-/* The pool holds at most twice what was ever in use at once, and caches only within half of the machine. */
-static void *grow(size_t capacity) {
-    size_t taken = pool.taken + capacity;
-    size_t limit = 2 * (taken > pool.most_taken ? taken : pool.most_taken) + SPARE_BYTES;
-    if (limit > machine_bytes() / 2)
-        limit = machine_bytes() / 2;
-    shrink_cache_to(limit > taken ? limit - taken : 0);
-    void *buffer = allocate(capacity);
-    if (buffer)
-        return buffer;
-    shrink_cache_to(0);
-    return allocate(capacity);
+static ct_status take(Pool *pool, size_t bytes, void **buffer) {
+    Bin *bin = bin_for(pool, bytes);
+    ct_status status = CT_OK;
+    if (bin->count)
+        *buffer = pop(pool, bin);
+    else if ((status = grow(pool, bin->capacity, buffer)))
+        return status;
+    expose(pool, *buffer, bytes, bin->capacity);
+    pool->taken += bin->capacity;
+    pool->most_taken = pool->taken > pool->most_taken ? pool->taken : pool->most_taken;
+    return status;
 }
 
-void *pool_take(size_t bytes) {
+void *pool_take_from(Pool *pool, size_t bytes) {
     void *buffer = NULL;
     lock(LOCK_POOL);
-    if (bytes <= machine_bytes()) {
-        Bin *bin = bin_for(bytes);
-        pool.cached -= bin->buffers ? bin->capacity : 0;
-        buffer = bin->buffers ? free_list_pop(&bin->buffers, bin->capacity) : grow(bin->capacity);
-        if (buffer) {
-            ASAN_POISON_MEMORY_REGION((char *)buffer + bytes, bin->capacity - bytes);
-            pool.taken += bin->capacity;
-            pool.most_taken = pool.taken > pool.most_taken ? pool.taken : pool.most_taken;
-        }
-    }
-    size_t machine = machine_bytes();
+    ct_status status = bytes <= pool->total_bytes ? take(pool, bytes, &buffer) : CT_ERR_MEMORY;
+    size_t taken = pool->taken;
     unlock(LOCK_POOL);
-    if (!buffer)
-        ct_set_error(CT_ERR_MEMORY, "out of memory: cannot allocate %zu bytes on a machine with %zu", bytes,
-                     machine);
-    return buffer;
+    if (status == CT_ERR_MEMORY)
+        ct_set_error(status,
+                     "out of memory: cannot allocate %zu bytes; %s has %zu, of which cotan is using %zu",
+                     bytes, pool->owner, pool->total_bytes, taken);
+    return status ? NULL : buffer;
 }
 
-void pool_give(void *buffer, size_t bytes) {
+static bool make_room(Bin *bin) {
+    void **larger = realloc(bin->buffers, (2 * (size_t)bin->room + 8) * sizeof *larger);
+    if (larger)
+        bin->buffers = larger, bin->room = 2 * bin->room + 8;
+    return larger != NULL;
+}
+
+void pool_give_to(Pool *pool, void *buffer, size_t bytes) {
     if (!buffer)
         return;
     lock(LOCK_POOL);
-    Bin *bin = bin_for(bytes);
-    free_list_push(&bin->buffers, buffer, bin->capacity);
-    pool.taken -= bin->capacity;
-    pool.cached += bin->capacity;
+    Bin *bin = bin_for(pool, bytes);
+    pool->taken -= bin->capacity;
+    if (bin->count < bin->room || make_room(bin)) {
+        expose(pool, buffer, 0, bin->capacity);
+        bin->buffers[bin->count++] = buffer;
+        pool->cached += bin->capacity;
+    } else {
+        pool->release(pool, buffer);
+    }
     unlock(LOCK_POOL);
 }
 
-size_t pool_cached_bytes(void) {
+size_t pool_cached_bytes(Pool *pool) {
     lock(LOCK_POOL);
-    size_t cached = pool.cached;
+    size_t cached = pool->cached;
     unlock(LOCK_POOL);
     return cached;
 }
 
-void pool_trim(void) {
+void pool_trim(Pool *pool) {
     lock(LOCK_POOL);
-    shrink_cache_to(0);
-    pool.most_taken = pool.taken;
+    shrink_cache_to(pool, 0);
+    pool->most_taken = pool->taken;
     unlock(LOCK_POOL);
 }

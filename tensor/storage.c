@@ -8,10 +8,10 @@ static void count_bytes(Usage *usage, size_t bytes) {
 
 Storage *storage_new(const Backend *backend, int64_t elements, int64_t element_size) {
     Storage *storage = storage_header(backend);
-    if (!storage || elements <= 1)
+    if (!storage || (elements <= 1 && !backend->remote))
         return storage;
-    size_t bytes = (size_t)(elements * element_size);
-    if (holds_data(backend) && !(storage->data = backend->take(bytes))) {
+    size_t bytes = (size_t)((elements ? elements : 1) * element_size);
+    if (holds_data(backend) && !(storage->data = pool_take_from(backend->pool, bytes))) {
         storage_free(storage);
         return NULL;
     }
@@ -33,8 +33,10 @@ void storage_free(Storage *storage) {
     if (storage->pooled_bytes) {
         storage->backend->usage->live_bytes -= storage->pooled_bytes;
         if (holds_data(storage->backend))
-            storage->backend->give(storage->data, storage->pooled_bytes);
+            pool_give_to(storage->backend->pool, storage->data, storage->pooled_bytes);
     }
+    if (storage->borrowed && storage->backend->remote)
+        storage->backend->remote->drain(storage->backend);
     if (storage->release)
         storage->release(storage->context);
     slab_give(storage, sizeof *storage);

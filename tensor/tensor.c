@@ -50,7 +50,7 @@ Tensor *tensor_new(const char *op, const Backend *backend, ct_dtype dtype, const
         return NULL;
     Storage *storage = storage_new(backend, numel, dtype_size(dtype));
     if (!storage)
-        return FAIL_NULL(CT_ERR_MEMORY, "%s: %s %s: %s", op, ct_dtype_name(dtype),
+        return FAIL_NULL(ct_error_code(), "%s: %s %s: %s", op, ct_dtype_name(dtype),
                          DIMS_TEXT(layout_shape(dense)), ct_error());
     return tensor_over(op, storage, dtype, dense, 0);
 }

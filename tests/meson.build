@@ -1,6 +1,6 @@
 op_table = shared_library('op_table', 'ops/array.c', 'ops/reference.c', 'ops/table.c', dependencies: [cotan, libm])
 
-cmocka = dependency('cmocka', required: get_option('tests'))
+cmocka = cc.find_library('cmocka', required: get_option('tests'))
 if not cmocka.found()
   subdir_done()
 endif
@@ -10,7 +10,10 @@ support = declare_dependency(
   compile_args: get_option('b_sanitize') == 'none' ? [] : '-DSANITIZED',
   dependencies: [cotan, cmocka, libm, threads, zlib])
 
-test_ops = executable('test_ops', 'test_ops.c', dependencies: support, link_with: op_table,
+trials = declare_dependency(link_with: [static_library('trial', 'ops/trial.c', dependencies: support), op_table],
+  dependencies: support)
+
+test_ops = executable('test_ops', 'test_ops.c', dependencies: trials,
   include_directories: all_includes,
   c_args: '-DPUBLIC_HEADERS="@0@"'.format(meson.project_source_root() / 'include' / 'cotan'))
 foreach part : ['0', '1', '2', '3']
@@ -23,9 +26,13 @@ if get_option('b_sanitize') == 'none'
     is_parallel: false, timeout: 120)
 endif
 
+suites = {}
 foreach name : [
   'autograd', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'gradcheck', 'lifetime', 'matmul', 'precision', 'print',
   'process', 'random', 'shapes', 'training',
 ]
-  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: support), timeout: 600)
+  suites += {name: executable('test_' + name, 'test_' + name + '.c', dependencies: support)}
+  test(name, suites[name], timeout: 600)
 endforeach
+
+subdir('cuda')

@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include <dlfcn.h>
 #include <ftw.h>
 #include <limits.h>
 #include <unistd.h>
@@ -48,6 +49,8 @@ ct_tensor arranged(ct_tensor t, Arrangement arrangement) {
 
 bool use_instruction_set(int *index) {
     static unsigned reported;
+    if (ct_current_device() != CT_CPU)
+        return *index == 0;
     for (; ct_instruction_set_name(*index); ++*index) {
         if (ct_set_instruction_set(ct_instruction_set_name(*index)) == CT_OK)
             return true;
@@ -94,7 +97,29 @@ static ct_scope test_scope;
 static size_t tensors_before;
 
 static size_t live_tensors(void) {
-    return ct_memory_of(CT_CPU).live_tensors + ct_memory_of(CT_META).live_tensors;
+    return ct_memory_of(CT_CPU).live_tensors + ct_memory_of(CT_META).live_tensors +
+           (test_device() == CT_CPU ? 0 : ct_memory_of(test_device()).live_tensors);
+}
+
+ct_device test_device(void) {
+    return getenv("COTAN_TEST_DEVICE") ? ct_device_named(getenv("COTAN_TEST_DEVICE")) : CT_CPU;
+}
+
+void need_cpu(void) {
+    if (test_device() != CT_CPU)
+        skip();
+}
+
+struct StandIn *on_stand_in(void) {
+    void *driver = test_device() == CT_CPU ? NULL : dlopen("libcuda.so.1", RTLD_NOW);
+    return driver ? dlsym(driver, "stand_in") : NULL;
+}
+
+void need_speed(void) {
+    if (on_stand_in() || getenv("COTAN_TEST_SMALL")) {
+        print_message("SKIPPED: tests that need a real GPU at full speed\n");
+        skip();
+    }
 }
 
 int begin_test(void **state) {
@@ -102,12 +127,14 @@ int begin_test(void **state) {
     ct_seed(1);
     tensors_before = live_tensors();
     test_scope = ct_scope_open();
-    return ct_set_device(CT_CPU) || ct_set_instruction_set(NULL) || ct_set_blis_context(NULL) ||
+    return ct_set_device(test_device()) || ct_set_instruction_set(NULL) || ct_set_blis_context(NULL) ||
            ct_set_threads(2);
 }
 
 int end_test(void **state) {
     ct_scope_close(test_scope);
+    if (ct_synchronize(test_device()))
+        print_error("a fault was left on the device\n");
     if (ct_error_code())
         print_error("an error was left pending: %s\n", ct_error());
     if (live_tensors() != tensors_before)

@@ -33,6 +33,11 @@ bool has_shape(ct_tensor t, ct_dims shape);
 #define assert_error(code, words) assert_error_at(code, words, __FILE__, __LINE__)
 void assert_error_at(ct_status code, const char *words, const char *file, int line);
 #define assert_fails(call, code, words) (assert_null(call), assert_error(code, words))
+/* For what a kernel finds in its values, which a GPU reports only when it is waited for. */
+#define assert_faults(call, code, words)   \
+    (test_device() == CT_CPU               \
+         ? assert_fails(call, code, words) \
+         : (assert_non_null(call), assert_refuses(ct_synchronize(test_device()), code, words)))
 #define assert_refuses(call, code, words) (assert_int_equal(call, code), assert_error(code, words))
 
 /* Runs backward on the sum of y, and returns x's gradient. */
@@ -50,7 +55,17 @@ bool use_instruction_set(int *index);
 const char *scratch_path(const char *name);
 const char *write_file(const char *name, const void *bytes, size_t count);
 
-/* Each test gets a scope and a seed, and fails if it leaks a tensor or leaves an error behind. */
+/* The CPU, or the device that COTAN_TEST_DEVICE names. */
+ct_device test_device(void);
+/* Skips a test that is about the CPU back end, when the suite runs on another. */
+void need_cpu(void);
+/* The controls of the stand-in for a GPU, or NULL if the test device is a real one. */
+struct StandIn *on_stand_in(void);
+/* Skips a test that is too large for the stand-in, or for a sanitizer, which sets COTAN_TEST_SMALL. */
+void need_speed(void);
+
+/* Each test starts on that device. It gets a scope and a seed, and fails if it leaks a tensor or leaves an
+ * error behind. */
 int begin_test(void **state);
 int end_test(void **state);
 #define TEST(function) cmocka_unit_test_setup_teardown(function, begin_test, end_test)

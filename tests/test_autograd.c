@@ -173,14 +173,15 @@ static void assign_refuses_what_the_tape_cannot_follow(void **state) {
 }
 
 static void many_slices_share_one_gradient_buffer(void **state) {
+    need_cpu();
     enum { ROWS = 200, COLUMNS = 1000 };
     ct_tensor x = ct_variable(ct_ones(CT_DIMS(ROWS, COLUMNS), CT_F32)), total = ct_float(0);
     for (int row = 0; row < ROWS; row++)
         total = ct_add(total, ct_sum(ct_select(x, 0, row)));
-    size_t before = ct_memory_of(CT_CPU).live_bytes;
-    ct_reset_peak_memory(CT_CPU);
+    size_t before = ct_memory_of(test_device()).live_bytes;
+    ct_reset_peak_memory(test_device());
     ct_assert_ok(ct_backward(total));
-    assert_int_equal(ct_memory_of(CT_CPU).peak_bytes - before, sizeof(float[ROWS][COLUMNS]));
+    assert_int_equal(ct_memory_of(test_device()).peak_bytes - before, sizeof(float[ROWS][COLUMNS]));
     assert_same(ct_grad(x), ct_ones_like(x));
 }
 

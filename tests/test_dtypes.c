@@ -79,9 +79,9 @@ static void integer_division_never_signals(void **state) {
         }
         ct_tensor top = ct_cast(I64S(-1), CT_U64);
         assert_same(ct_div(top, top), one(CT_U64));
-        assert_fails(ct_div(I64S(6, 6), I64S(3, 0)), CT_ERR_ARITHMETIC, "div: integer division by zero");
-        assert_fails(ct_fmod(a, ct_arange(100000, -1, -1, CT_I32)), CT_ERR_ARITHMETIC, "division by zero");
-        assert_fails(ct_pow(b, a), CT_ERR_ARITHMETIC, "negative power");
+        assert_faults(ct_div(I64S(6, 6), I64S(3, 0)), CT_ERR_ARITHMETIC, "div: integer division by zero");
+        assert_faults(ct_fmod(a, ct_arange(100000, -1, -1, CT_I32)), CT_ERR_ARITHMETIC, "division by zero");
+        assert_faults(ct_pow(b, a), CT_ERR_ARITHMETIC, "negative power");
     }
 }
 

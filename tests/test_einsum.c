@@ -33,10 +33,10 @@ static void two_operands(void **state) {
 static void small_results_are_made_first(void **state) {
     ct_tensor tall = numbers(CT_DIMS(2000, 2)), wide = numbers(CT_DIMS(2, 2000)), v = numbers(CT_DIMS(2000));
     ct_tensor expected = ct_matmul(tall, ct_matmul(wide, v));
-    size_t before = ct_memory_of(CT_CPU).live_bytes;
-    ct_reset_peak_memory(CT_CPU);
+    size_t before = ct_memory_of(test_device()).live_bytes;
+    ct_reset_peak_memory(test_device());
     ct_tensor result = EINSUM("ij,jk,k->i", tall, wide, v);
-    assert_in_range(ct_memory_of(CT_CPU).peak_bytes - before, 1, sizeof(double[3000]));
+    assert_in_range(ct_memory_of(test_device()).peak_bytes - before, 1, sizeof(double[3000]));
     assert_same(result, expected);
 }
 

@@ -44,11 +44,17 @@ static void oversized_shapes_are_refused(void **state) {
 static void dtypes_and_devices_are_checked(void **state) {
     assert_fails(ct_zeros(CT_DIMS(2), (ct_dtype)CT_CPU), CT_ERR_DTYPE, "64 is not a dtype");
     assert_fails(ct_to(zeros(CT_DIMS(2)), (ct_device)CT_F32), CT_ERR_DEVICE, "12 is not a device");
-    assert_refuses(ct_set_device(CT_CUDA(0)), CT_ERR_DEVICE, "cuda:0");
+    assert_refuses(ct_set_device(CT_CUDA(99)), CT_ERR_DEVICE, "cuda:99 is not available");
+    if (ct_cuda_count() == 0)
+        assert_refuses(ct_set_device(CT_CUDA(0)), CT_ERR_DEVICE,
+                       "cuda:0 is not available: the NVIDIA driver cannot");
+    assert_true(ct_device_named("cuda") == CT_CUDA(0) && ct_device_named("cuda:12") == CT_CUDA(12));
+    assert_refuses(ct_set_device(ct_device_named("cuda:")), CT_ERR_DEVICE, "no device is called \"cuda:\"");
     assert_fails(ct_variable(I64S(1)), CT_ERR_DTYPE, "only float tensors");
     assert_fails(ct_where(zeros(CT_DIMS(2)), ct_int(1), ct_int(2)), CT_ERR_DTYPE, "must be bool");
     ct_tensor dry = ct_to(zeros(CT_DIMS(1)), CT_META);
-    assert_fails(ct_add(dry, zeros(CT_DIMS(1))), CT_ERR_DEVICE, "meta and cpu");
+    assert_fails(ct_add(dry, zeros(CT_DIMS(1))), CT_ERR_DEVICE,
+                 test_device() == CT_CPU ? "meta and cpu" : "meta and cuda");
     assert_fails(ct_to(dry, CT_CPU), CT_ERR_DEVICE, "has no data");
     assert_fails(ct_data(dry), CT_ERR_DEVICE, "has no data");
     assert_true(isnan(ct_item(dry)));
@@ -57,18 +63,19 @@ static void dtypes_and_devices_are_checked(void **state) {
 
 static void indices_are_checked(void **state) {
     ct_tensor x = zeros(CT_DIMS(3));
-    assert_fails(ct_gather(x, 0, I64S(0, 3)), CT_ERR_INDEX,
-                 "gather: index 3 is out of range for a dim of size 3");
-    assert_fails(ct_index_select(x, 0, VECTOR(CT_I8, -1)), CT_ERR_INDEX, "index_select: index -1");
-    assert_fails(ct_scatter(x, 0, I64S(7), ct_int(1)), CT_ERR_INDEX, "scatter: index 7");
-    assert_fails(ct_one_hot(I64S(4), 4, CT_F32), CT_ERR_INDEX, "one_hot: index 4");
-    assert_fails(ct_cross_entropy(zeros(CT_DIMS(1, 3)), I64S(3)), CT_ERR_INDEX, "cross_entropy: index 3");
+    assert_faults(ct_gather(x, 0, I64S(0, 3)), CT_ERR_INDEX,
+                  "gather: index 3 is out of range for a dim of size 3");
+    assert_faults(ct_index_select(x, 0, VECTOR(CT_I8, -1)), CT_ERR_INDEX, "index_select: index -1");
+    assert_faults(ct_scatter(x, 0, I64S(7), ct_int(1)), CT_ERR_INDEX, "scatter: index 7");
+    assert_faults(ct_one_hot(I64S(4), 4, CT_F32), CT_ERR_INDEX, "one_hot: index 4");
+    assert_faults(ct_cross_entropy(zeros(CT_DIMS(1, 3)), I64S(3)), CT_ERR_INDEX, "cross_entropy: index 3");
     assert_fails(ct_select(x, 0, 3), CT_ERR_INDEX, "select");
     assert_fails(ct_narrow(x, 0, 2, 2), CT_ERR_INDEX, "narrow");
     assert_fails(ct_slice(x, 0, 0, 1, 0), CT_ERR_ARGUMENT, "step is 0");
 }
 
 static void settings_are_checked(void **state) {
+    need_cpu();
     assert_refuses(ct_set_threads(0), CT_ERR_ARGUMENT, "between 1 and");
     assert_refuses(ct_set_instruction_set("mmx"), CT_ERR_ARGUMENT, "\"mmx\"");
     assert_refuses(ct_set_blis_context("vax"), CT_ERR_ARGUMENT, "\"vax\"");

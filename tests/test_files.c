@@ -205,6 +205,7 @@ static int count_files(const char *folder) {
 }
 
 static void a_failed_save_leaves_the_old_file_whole(void **state) {
+    need_cpu();
     assert_int_equal(mkdir(scratch_path("folder"), 0700), 0);
     ct_tensor old = I64S(1, 2, 3);
     ct_assert_ok(ct_save_npy(scratch_path("folder/a.npy"), old));

@@ -73,6 +73,7 @@ static void assert_is_product(ct_tensor c, ct_tensor a, ct_tensor b) {
 }
 
 static void every_blis_context_takes_every_layout(void **state) {
+    need_cpu();
     for (int context = 0; ct_blis_context_name(context); context++) {
         if (ct_set_blis_context(ct_blis_context_name(context))) {
             print_message("SKIPPED in part: %s\n", ct_error());
@@ -111,7 +112,7 @@ static ct_tensor any_layout(ct_tensor t) {
 
 static void random_shapes_match_the_slow_way(void **state) {
     for (int set = 0; use_instruction_set(&set); set++) {
-        for (int trial = 0; trial < 300; trial++) {
+        for (int trial = 0; trial < (on_stand_in() ? 40 : 300); trial++) {
             CT_SCOPED;
             int64_t m = ANY_SIZE, n = ANY_SIZE, k = trial % 10 ? ANY_SIZE : ONE_OF(257, 520),
                     outer = ONE_OF(1, 2), inner = ONE_OF(1, 3);
@@ -138,6 +139,7 @@ static void random_shapes_match_the_slow_way(void **state) {
 
 /* Skinny ones, long inner dims that are split, and strides that alias in the cache. */
 static void large_shapes_of_each_kind(void **state) {
+    need_speed();
     static const int64_t sizes[][3] = {{1, 1500, 700}, {1500, 1, 700}, {3, 1001, 4099},  {700, 900, 1},
                                        {5, 7, 70001},  {512, 70, 300}, {130, 1030, 260}, {1, 1, 1000003}};
     for (int set = 0; use_instruction_set(&set); set++) {
@@ -155,33 +157,34 @@ static void large_shapes_of_each_kind(void **state) {
 }
 
 static void broadcasting_copies_nothing(void **state) {
+    need_cpu();
     ct_tensor a = ct_ones(CT_DIMS(50, 1, 2, 500), CT_F32),
               b = ct_expand(ct_ones(CT_DIMS(500, 2), CT_F32), CT_DIMS(40, 500, 2));
-    ct_reset_peak_memory(CT_CPU);
-    size_t before = ct_memory_of(CT_CPU).live_bytes;
+    ct_reset_peak_memory(test_device());
+    size_t before = ct_memory_of(test_device()).live_bytes;
     assert_same(ct_select(ct_flatten(ct_matmul(a, b), 0, -1), 0, -1), TENSOR(CT_F32, CT_SCALAR, 500));
-    assert_int_equal(ct_memory_of(CT_CPU).peak_bytes - before, sizeof(float[50][40][2][2]));
+    assert_int_equal(ct_memory_of(test_device()).peak_bytes - before, sizeof(float[50][40][2][2]));
 }
 
 static void integers_widen_and_never_wrap(void **state) {
     assert_same(ct_matmul(VECTOR(CT_U8, 200, 3), VECTOR(CT_U8, 200, 5)), TENSOR(CT_U16, CT_SCALAR, 40015));
     ct_tensor most = VECTOR(CT_U8, 255, 255);
-    assert_fails(ct_matmul(most, most), CT_ERR_ARITHMETIC, "ct_matmul_as");
+    assert_faults(ct_matmul(most, most), CT_ERR_ARITHMETIC, "ct_matmul_as");
     assert_same(ct_matmul_as(most, most, CT_U32), TENSOR(CT_U32, CT_SCALAR, 130050));
     assert_same(ct_matmul(VECTOR(CT_I8, -128), VECTOR(CT_U8, 255)), TENSOR(CT_I16, CT_SCALAR, -32640));
     assert_same(ct_matmul(VECTOR(CT_I16, -2), VECTOR(CT_U16, 65535)), TENSOR(CT_I32, CT_SCALAR, -131070));
     assert_same(ct_matmul(VECTOR(CT_U8, 2), VECTOR(CT_I16, 3)), TENSOR(CT_I16, CT_SCALAR, 6));
-    assert_fails(ct_matmul_as(VECTOR(CT_I8, -1), VECTOR(CT_I8, 1), CT_U64), CT_ERR_ARITHMETIC, "u64");
+    assert_faults(ct_matmul_as(VECTOR(CT_I8, -1), VECTOR(CT_I8, 1), CT_U64), CT_ERR_ARITHMETIC, "u64");
 }
 
 static void large_integers_are_exact(void **state) {
     assert_same(ct_matmul(I64S(16777217), I64S(1)), ct_sum(I64S(16777217)));
     int64_t huge = (1LL << 62) + 1;
     assert_same(ct_matmul(I64S(huge, huge, huge, 5), I64S(1, 3, -3, 1)), ct_sum(I64S(huge + 5)));
-    assert_fails(ct_matmul(I64S(huge, huge), I64S(2, 2)), CT_ERR_ARITHMETIC, "does not fit in i64");
+    assert_faults(ct_matmul(I64S(huge, huge), I64S(2, 2)), CT_ERR_ARITHMETIC, "does not fit in i64");
     ct_tensor top = ct_cast(I64S(-1), CT_U64);
     assert_same(ct_matmul(top, ct_ones_like(top)), ct_sum(top));
-    assert_fails(ct_matmul(top, top), CT_ERR_ARITHMETIC, "does not fit in u64");
+    assert_faults(ct_matmul(top, top), CT_ERR_ARITHMETIC, "does not fit in u64");
 
     ct_tensor a = ct_randint(CT_DIMS(2, 1, 5, 70), -(1LL << 40), 1LL << 40, CT_I64),
               b = ct_randint(CT_DIMS(3, 70, 67), -30000, 30000, CT_I32);

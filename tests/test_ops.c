@@ -1,150 +1,7 @@
 /* Runs each row of the op table as a test. */
-#include "ops/table.h"
-#include "support.h"
+#include "ops/trial.h"
 
 #include <dirent.h>
-
-typedef struct {
-    ct_dims shapes[MOST_INPUTS]; /* a row that does not broadcast gets the first for all */
-    int dim;
-    Arrangement arrangement; /* of the first input; the others take the ones after it */
-    bool expanded;           /* each input's first dim repeats one slice */
-} Case;
-
-#define SAME(...)                       \
-    {                                   \
-        {__VA_ARGS__}, {__VA_ARGS__}, { \
-            __VA_ARGS__                 \
-        }                               \
-    }
-
-static const Case small_cases[] = {
-    {SAME(2, {3, 5}), -1},
-    {SAME(3, {2, 3, 4}), 1, TRANSPOSED},
-    {SAME(2, {4, 3}), 0, REVERSED},
-    {SAME(1, {7}), 0, SPACED},
-    {SAME(2, {3, 4}), 0, ROW_MAJOR, true},
-    {{{3, {2, 1, 3}}, {2, {4, 1}}, {1, {3}}}, 1},
-    {{{0}, {2, {2, 3}}, {0}}, 0},
-    {SAME(0), -1},
-    {SAME(2, {0, 3}), 0},
-    {SAME(2, {0, 3}), 1},
-    {SAME(2, {2, 0}), 0},
-    {SAME(1, {1}), 0},
-};
-
-/* Past the sizes of a vector, a tile and a task. */
-static const Case large_cases[] = {
-    {SAME(2, {1151, 37}), 1},
-    {SAME(3, {19, 70, 33}), 0, TRANSPOSED},
-    {{{3, {3, 67, 41}}, {1, {41}}, {2, {67, 1}}}, 1, REVERSED},
-    {SAME(2, {5003, 1}), 0},
-};
-
-enum { MOST_COMPARED = 150 };
-
-typedef struct {
-    const OpRow *row;
-    const Case *setup;
-    ct_dtype dtype;
-} Trial;
-
-static int arity(const Trial *trial) {
-    return (int)strlen(trial->row->inputs);
-}
-
-static void fail_trial(const Trial *trial, const char *what) {
-    ct_dims shape = trial->setup->shapes[0];
-    fail_msg("%s on %s, %d dims of [%d,%d,%d], dim %d, arrangement %d, %s kernels: %s", trial->row->source,
-             ct_dtype_name(trial->dtype), shape.count, (int)shape.at[0], (int)shape.at[1], (int)shape.at[2],
-             trial->setup->dim, trial->setup->arrangement, ct_cpu_kernels_in_use().instruction_set, what);
-}
-
-static void draw_inputs(const Trial *trial, ct_tensor *inputs) {
-    const ct_dims *shapes = trial->setup->shapes, same[MOST_INPUTS] = {shapes[0], shapes[0], shapes[0]};
-    make_inputs(trial->row, trial->row->broadcasts ? shapes : same, trial->setup->dim, trial->dtype, inputs);
-}
-
-static void arrange(const Trial *trial, const ct_tensor *inputs, ct_tensor *views) {
-    const Case *setup = trial->setup;
-    for (int i = 0; i < arity(trial); i++) {
-        views[i] =
-            arranged(inputs[i], setup->arrangement ? (setup->arrangement + i) % ARRANGEMENTS : ROW_MAJOR);
-        if (setup->expanded)
-            views[i] = ct_expand(ct_narrow(views[i], 0, 0, 1), ct_shape(views[i]));
-    }
-}
-
-static ct_tensor run_trial(const ct_tensor *inputs, void *context) {
-    const Trial *trial = context;
-    ct_tensor views[MOST_INPUTS];
-    arrange(trial, inputs, views);
-    return trial->row->call(views, trial->setup->dim);
-}
-
-static Real epsilon_of(ct_dtype dtype) {
-    return dtype == CT_F64    ? 0x1p-52L
-           : dtype == CT_F32  ? 0x1p-23L
-           : dtype == CT_F16  ? 0x1p-10L
-           : dtype == CT_BF16 ? 0x1p-7L
-                              : 0;
-}
-
-/* One rounding of the result, and a few in the compute type at the size of the inputs, which is near 1. */
-static bool is_accurate(Real actual, Real expected, ct_dtype dtype, int64_t terms) {
-    Real working = epsilon_of(dtype == CT_F16 || dtype == CT_BF16 ? CT_F32 : dtype);
-    Real allowed =
-        epsilon_of(dtype) * fabsl(expected) / 2 + working * (8 * fabsl(expected) + 4 * sqrtl((Real)terms));
-    if (dtype == CT_F16 && fabsl(expected) > 65520)
-        return actual == copysignl(HUGE_VALL, expected);
-    return actual == expected || (isnan(actual) && isnan(expected)) || fabsl(actual - expected) <= allowed;
-}
-
-static void compare_values(const Trial *trial, const Array *inputs, ct_dims shape, ct_tensor result) {
-    if (!result)
-        fail_trial(trial, ct_error());
-    if (!has_shape(result, shape) || ct_dtype_of(result) != row_gives(trial->row, trial->dtype))
-        fail_trial(trial, "the result has the wrong shape or dtype");
-    Array actual = array_of(result);
-    int64_t count = count_of(shape), terms = 1;
-    if (!trial->row->broadcasts && count > 0)
-        terms = (int64_t)fmax((double)count_of(inputs[0].shape) / (double)count,
-                              (double)size_at(inputs[0].shape, -1));
-    /* A large result is sampled, from its end, where the partial tiles are. */
-    for (int64_t position = count - 1; position >= 0;
-         position -= 1 + (count - position > 20 ? count / MOST_COMPARED : 0)) {
-        Real expected =
-            wrapped(trial->row->element(inputs, trial->setup->dim, index_of(shape, position)), actual.dtype);
-        if (!is_accurate(actual.values[position], expected, actual.dtype, terms)) {
-            char text[128];
-            snprintf(text, sizeof text, "element %lld is %.17Lg, not %.17Lg", (long long)position,
-                     actual.values[position], expected);
-            fail_trial(trial, text);
-        }
-    }
-    free(actual.values);
-}
-
-static void check_values(const Trial *trial) {
-    CT_SCOPED;
-    ct_tensor inputs[MOST_INPUTS], views[MOST_INPUTS];
-    Array arrays[MOST_INPUTS] = {0};
-    draw_inputs(trial, inputs);
-    arrange(trial, inputs, views);
-    for (int i = 0; i < arity(trial); i++)
-        arrays[i] = array_of(views[i]);
-    ct_dims shape = trial->row->shape(arrays, trial->setup->dim);
-    for (int set = 0; use_instruction_set(&set); set++) {
-        ct_tensor result = trial->row->call(views, trial->setup->dim);
-        if (shape.count >= 0)
-            compare_values(trial, arrays, shape, result);
-        else if (result || (ct_error_code() != CT_ERR_SHAPE && ct_error_code() != CT_ERR_INDEX))
-            fail_trial(trial, "it should fail on its shape");
-        ct_error_clear();
-    }
-    for (int i = 0; i < arity(trial); i++)
-        free(arrays[i].values);
-}
 
 static void check_gradients(const Trial *trial, int order, ct_check_mode mode) {
     CT_SCOPED;
@@ -243,14 +100,9 @@ static void test_row(void **state) {
                 check_gradients(&trial, dtype == CT_F64 ? 2 : 1, CT_CHECK_FULL);
         }
     }
-    static const ct_dtype large_dtypes[] = {CT_F32, CT_F64, CT_BF16, CT_I16, CT_U8};
-    for (int i = 0; i < LENGTH(large_cases); i++) {
-        for (int j = 0; j < LENGTH(large_dtypes); j++)
-            if (row_takes(row, large_dtypes[j]) && (j == 0 || j == i + 1))
-                check_values(&(Trial){row, &large_cases[i], large_dtypes[j]});
-        if (row_takes(row, CT_F64) && i == 2)
-            check_gradients(&(Trial){row, &large_cases[i], CT_F64}, 1, CT_CHECK_DIRECTIONS);
-    }
+    check_large_values(row);
+    if (row_takes(row, CT_F64))
+        check_gradients(&(Trial){row, &large_cases[2], CT_F64}, 1, CT_CHECK_DIRECTIONS);
     check_handles(&(Trial){row, small_cases, row_takes(row, CT_F32) ? CT_F32 : CT_I32});
     for (int set = 0; row_takes(row, CT_F32) && use_instruction_set(&set); set++)
         for (ct_dtype dtype = CT_F32; dtype <= CT_F64; dtype++)
@@ -274,7 +126,7 @@ static bool is_listed(const char *list, const char *word) {
 
 /* Their results have no fixed reference, or they make no new values. Other test programs cover them. */
 static const char headers_without_ops[] = " archive.h autograd.h dlpack.h io.h model.h random.h scope.h ";
-static const char not_ops[] = " empty empty_like float from_data int wrap ";
+static const char not_ops[] = " empty empty_like float from_data int wrap wrap_on ";
 /* Pointwise rows that only the rows for tril, max and digamma can reach. */
 static const char inner_rows[] = " gate wins polygamma ";
 
@@ -311,14 +163,6 @@ static void every_op_has_a_row(void **state) {
             fail_msg("the pointwise row %s has no row in the op table", pointwise_rows[i]);
 }
 
-/* usage: test_ops [PART PARTS | NAME] */
 int main(int argc, char **argv) {
-    long part = argc == 3 ? strtol(argv[1], NULL, 10) : 0, parts = argc == 3 ? strtol(argv[2], NULL, 10) : 1;
-    static struct CMUnitTest tests[1024] = {TEST(every_op_has_a_row)};
-    size_t count = 1;
-    for (int i = (int)part; op_row(i); i += (int)parts)
-        if (argc != 2 || strcmp(argv[1], op_row(i)->name) == 0)
-            tests[count++] =
-                (struct CMUnitTest){op_row(i)->name, test_row, begin_test, end_test, (void *)op_row(i)};
-    return _cmocka_run_group_tests("ops", tests, count, NULL, NULL);
+    return run_rows(argc, argv, &(struct CMUnitTest)TEST(every_op_has_a_row), test_row);
 }

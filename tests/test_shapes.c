@@ -76,8 +76,8 @@ static void chunks_and_splits(void **state) {
 
 static void views_share_storage_and_copies_do_not(void **state) {
     ct_tensor x = ct_reshape(count_to(24), CT_DIMS(2, 3, 4)), moved = ct_permute(x, CT_DIMS(2, 0, 1));
-    assert_ptr_equal(ct_data(ct_reshape(moved, CT_DIMS(2, 2, -1))), ct_data(x));
-    assert_ptr_not_equal(ct_data(ct_reshape(moved, CT_DIMS(8, 3))), ct_data(x));
+    assert_ptr_equal(ct_device_data(ct_reshape(moved, CT_DIMS(2, 2, -1))), ct_device_data(x));
+    assert_ptr_not_equal(ct_device_data(ct_reshape(moved, CT_DIMS(8, 3))), ct_device_data(x));
     assert_same(ct_reshape(moved, CT_DIMS(2, 2, 6)), ct_reshape(ct_contiguous(moved), CT_DIMS(2, 2, 6)));
     const ct_tensor copies[] = {ct_clone(x), ct_flip(x, CT_SCALAR), ct_repeat(x, CT_DIMS(1, 1, 1)),
                                 ct_cat(&x, 1, 0), ct_pad(x, CT_DIMS(0), CT_DIMS(0), ct_pad_defaults())};
@@ -123,6 +123,7 @@ static void long_lines_sort(void **state) {
 
 /* The pages stay unbacked, since only the last one is written. */
 static void positions_past_32_bits(void **state) {
+    need_cpu();
     const int64_t count = (1LL << 32) + 8;
     uint8_t *bytes =
         mmap(NULL, count, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

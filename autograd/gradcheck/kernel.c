@@ -33,9 +33,9 @@ static ct_tensor kernel_value(const Subject *subject, const ct_tensor *inputs) {
     if (!out || !find_data(inputs, kernel->count, in))
         return NULL;
     if (kernel->f32)
-        kernel->f32->forward((const float *[])EACH(in), out, kernel->f32->context);
+        kernel->f32->forward((const float *[])EACH (in), out, kernel->f32->context);
     else
-        kernel->f64->forward((const double *[])EACH(in), out, kernel->f64->context);
+        kernel->f64->forward((const double *[])EACH (in), out, kernel->f64->context);
     return output;
 }
 
@@ -49,9 +49,10 @@ static ct_status kernel_pullback(const Subject *subject, const ct_tensor *inputs
     if (!weights || !find_data(inputs, kernel->count, in) || !find_data(grads, kernel->count, out))
         return ct_error_code();
     if (kernel->f32)
-        kernel->f32->backward((const float *[])EACH(in), weights, (float *[])EACH(out), kernel->f32->context);
+        kernel->f32->backward((const float *[])EACH (in), weights, (float *[])EACH (out),
+                              kernel->f32->context);
     else
-        kernel->f64->backward((const double *[])EACH(in), weights, (double *[])EACH(out),
+        kernel->f64->backward((const double *[])EACH (in), weights, (double *[])EACH (out),
                               kernel->f64->context);
     return CT_OK;
 }
@@ -140,7 +141,7 @@ static ct_status check_kernel(const RawKernel *kernel, const ct_gradcheck_option
                                              : &(RawKernel){.field = (k),                      \
                                                             .dtype = (type),                   \
                                                             .count = (k)->count,               \
-                                                            .inputs = EACH((k)->inputs),       \
+                                                            .inputs = EACH ((k)->inputs),      \
                                                             .input_shapes = (k)->input_shapes, \
                                                             .output_shape = (k)->output_shape, \
                                                             .reference = {(k)->reference, (k)->context}})

@@ -101,11 +101,20 @@ ct_status ct_item_int(ct_tensor t, int64_t *out) {
     return CT_OK;
 }
 
-void *ct_data(ct_tensor t) {
+void *ct_device_data(ct_tensor t) {
     const Tensor *x = resolve("data", t);
     if (x && !holds_data(backend_of(x)))
         return FAIL_NULL(CT_ERR_DEVICE, "data: a tensor on the %s device has no data", backend_of(x)->name);
     return x ? data_of(x) : NULL;
+}
+
+void *ct_data(ct_tensor t) {
+    const Tensor *x = resolve("data", t);
+    if (x && backend_of(x)->remote)
+        return FAIL_NULL(CT_ERR_DEVICE,
+                         "data: the tensor is on %s; copy it with ct_read or ct_to, or use ct_device_data",
+                         backend_of(x)->name);
+    return x ? ct_device_data(t) : NULL;
 }
 
 bool check_writable(const char *op, const Tensor *t) {
@@ -148,7 +157,7 @@ ct_status ct_assign(ct_tensor destination, ct_tensor source) {
     if (!from)
         return ct_error_code();
     note_write(to);
-    ct_status status = launch_copy(op.name, to, from);
+    ct_status status = launch(call.backend, KERNEL_ASSIGN, &(Launch){op.name, to, &from, 1, NULL});
     tensor_release(from);
     return status;
 }

@@ -157,7 +157,8 @@ ct_tensor ct_linspace(double first, double last, int64_t count, ct_dtype dtype) 
 ct_tensor ct_eye(int64_t rows, int64_t columns, ct_dtype dtype) {
     CT_SCOPED;
     ct_tensor matrix = all_int(blank("eye", CT_DIMS(rows, columns), dtype), 0);
-    return ct_assign(ct_diagonal(matrix, 0, 0, 1), ct_int(1)) ? NULL : ct_escape(matrix);
+    Tensor *diagonal = resolve("eye", ct_diagonal(matrix, 0, 0, 1)), *one = resolve("eye", ct_int(1));
+    return diagonal && one && launch_copy("eye", diagonal, one) == CT_OK ? ct_escape(matrix) : NULL;
 }
 
 ct_wrap_options ct_wrap_defaults(void) {
@@ -174,14 +175,17 @@ static bool use_strides(Layout *layout, const int64_t *strides) {
            FAIL_FALSE(CT_ERR_ARGUMENT, "wrap: the strides span more bytes than an address has");
 }
 
-ct_tensor ct_wrap(void *data, ct_dims shape, ct_dtype dtype, ct_wrap_options options) {
+ct_tensor ct_wrap_on(ct_device device, void *data, ct_dims shape, ct_dtype dtype, ct_wrap_options options) {
     Blank b = blank("wrap", shape, dtype);
-    if (!b.backend || (options.strides && !use_strides(&b.layout, options.strides)))
+    if (!b.backend || !(b.backend = backend_for(b.op, device)) ||
+        (options.strides && !use_strides(&b.layout, options.strides)))
         return NULL;
     if ((uintptr_t)data % ct_dtype_size(dtype) != 0)
         return FAIL_NULL(CT_ERR_ARGUMENT, "wrap: the data is not aligned for %s; ct_from_data copies it",
                          ct_dtype_name(dtype));
-    Tensor *t = tensor_over(b.op, storage_borrow(host_backend(), data), dtype, &b.layout, 0);
+    if (data && b.backend->remote && !b.backend->remote->owns(b.backend, data))
+        return FAIL_NULL(CT_ERR_DEVICE, "wrap: the data is not in the memory of %s", b.backend->name);
+    Tensor *t = tensor_over(b.op, storage_borrow(b.backend, data), dtype, &b.layout, 0);
     if (t && t->numel && !data) {
         tensor_release(t);
         return FAIL_NULL(CT_ERR_ARGUMENT, "wrap: the data is NULL");
@@ -190,4 +194,8 @@ ct_tensor ct_wrap(void *data, ct_dims shape, ct_dtype dtype, ct_wrap_options opt
     if (t && handle)
         t->storage->release = options.release, t->storage->context = options.context;
     return handle;
+}
+
+ct_tensor ct_wrap(void *data, ct_dims shape, ct_dtype dtype, ct_wrap_options options) {
+    return ct_wrap_on(CT_CPU, data, shape, dtype, options);
 }

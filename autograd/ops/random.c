@@ -96,7 +96,7 @@ ct_tensor ct_randperm(int64_t count) {
 
 /* A check on values, which a device without data passes. */
 static bool require_all(ct_tensor condition, const char *complaint) {
-    ct_tensor all = ct_all(condition);
+    ct_tensor all = ct_numel(condition) == 1 ? condition : ct_all(condition);
     if (!all || ct_device_of(all) == CT_META)
         return all != NULL;
     return ct_item(all) == 1 || FAIL_FALSE(CT_ERR_ARGUMENT, "%s", complaint);
@@ -152,7 +152,7 @@ ct_tensor ct_multinomial(ct_tensor weights, int64_t count, bool replacement) {
     CT_SCOPED;
     ct_tensor values = ct_cast(ct_detach(weights), CT_F64), largest = ct_max_dims(values, CT_DIMS(-1), true);
     ct_tensor choices = replacement ? ct_sign(largest) : ct_sum_dims(ct_sign(values), CT_DIMS(-1), true);
-    if (!require_all(ct_logical_and(ct_ge(ct_min(values), ct_int(0)), ct_isfinite(largest)),
+    if (!require_all(ct_logical_and(ct_ge(values, ct_int(0)), ct_isfinite(largest)),
                      "multinomial: a weight is negative, infinite or NaN") ||
         !require_all(ct_ge(choices, ct_int(replacement ? 1 : count)),
                      "multinomial: too few weights are above zero"))

@@ -15,6 +15,8 @@ CT_MUST_USE ct_status ct_item_int(ct_tensor t, int64_t *out);
 /* The first element of a CPU tensor; ct_strides leads to the others. It is valid while t is. The tape does
  * not notice writes through it. */
 void *ct_data(ct_tensor t);
+/* The same on any device. For a GPU it is a device pointer, whose values are ready after ct_synchronize. */
+void *ct_device_data(ct_tensor t);
 
 /* Writes in place, with broadcasting and casting. With gradients enabled it refuses tracked tensors, unless
  * the destination is a variable. A backward that needs the old values then fails. */

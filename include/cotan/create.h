@@ -37,6 +37,8 @@ ct_wrap_options ct_wrap_defaults(void);
 /* A CPU tensor over the program's own memory, without a copy. data is aligned to the dtype's size, and
  * outlives every view and tape that uses it. After a failure, release is not called. */
 ct_tensor ct_wrap(void *data, ct_dims shape, ct_dtype dtype, ct_wrap_options options);
+/* The same over a device's memory. cotan waits for its own work on a GPU before it calls release. */
+ct_tensor ct_wrap_on(ct_device device, void *data, ct_dims shape, ct_dtype dtype, ct_wrap_options options);
 
 CT_END_API
 

@@ -1,30 +1,15 @@
 #include "kernels/cpu/cpu.h"
 
-#include "tensor/pool.h"
+static ct_status run(const Backend *backend, Kernel kernel, const Launch *launch) {
+    static ct_status (*const kernels[KERNEL_COUNT])(const Launch *launch) = {
+        [KERNEL_COPY] = cpu_copy,     [KERNEL_ASSIGN] = cpu_copy,     [KERNEL_POINTWISE] = cpu_pointwise,
+        [KERNEL_MATMUL] = cpu_matmul, [KERNEL_REDUCE] = cpu_reduce,   [KERNEL_LINES] = cpu_lines,
+        [KERNEL_GATHER] = cpu_gather, [KERNEL_SCATTER] = cpu_scatter, [KERNEL_SEQUENCE] = cpu_sequence,
+        [KERNEL_RANDOM] = cpu_random, [KERNEL_UPDATE] = cpu_update,
+    };
+    return kernels[kernel](launch);
+}
 
 static Usage usage;
 
-const Backend cpu_backend = {
-    .device = CT_CPU,
-    .name = "cpu",
-    .slot = 0,
-    .usage = &usage,
-    .take = pool_take,
-    .give = pool_give,
-    .cached_bytes = pool_cached_bytes,
-    .trim = pool_trim,
-    .scalar_formulas = cpu_scalar_formulas,
-    .kernels =
-        {
-            [KERNEL_COPY] = cpu_copy,
-            [KERNEL_POINTWISE] = cpu_pointwise,
-            [KERNEL_MATMUL] = cpu_matmul,
-            [KERNEL_REDUCE] = cpu_reduce,
-            [KERNEL_LINES] = cpu_lines,
-            [KERNEL_GATHER] = cpu_gather,
-            [KERNEL_SCATTER] = cpu_scatter,
-            [KERNEL_SEQUENCE] = cpu_sequence,
-            [KERNEL_RANDOM] = cpu_random,
-            [KERNEL_ADAMW] = cpu_adamw,
-        },
-};
+const Backend cpu_backend = {CT_CPU, "cpu", 0, &usage, &host_pool, run, cpu_scalar_formulas};

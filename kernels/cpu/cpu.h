@@ -15,7 +15,7 @@ ct_status cpu_gather(const Launch *launch);
 ct_status cpu_scatter(const Launch *launch);
 ct_status cpu_sequence(const Launch *launch);
 ct_status cpu_random(const Launch *launch);
-ct_status cpu_adamw(const Launch *launch);
+ct_status cpu_update(const Launch *launch);
 ScalarFormula *const *cpu_scalar_formulas(int row, ct_dtype dtype);
 
 /* Kernels as building blocks for other kernels. */

@@ -2,9 +2,7 @@
 #include "kernels/cpu/block.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/parallel.h"
-#include "tensor/error.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 /* Each position of the index pairs an element of `listed`, at that position, with one of `indexed`. */
@@ -44,8 +42,7 @@ ct_status cpu_check_index(const char *op, Tensor *index, int64_t size) {
     tensor_release(values);
     if (status || largest < (uint64_t)size)
         return status;
-    return FAIL(CT_ERR_INDEX, "%s: index %" PRId64 " is out of range for a dim of size %" PRId64, op,
-                (int64_t)largest, size);
+    return report_fault((FaultReport){BAD_INDEX, op, (int64_t)largest, size});
 }
 
 #define INLINE static inline __attribute__((always_inline))

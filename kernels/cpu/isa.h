@@ -82,11 +82,9 @@ typedef struct {
     void (*dots)(const GemmBlock *block);
 } GemmLoops;
 
-typedef struct {
-    double beta1, beta2, decay_factor, step_size, epsilon;
-} AdamStep;
-typedef void AdamLoop(void *parameter, const void *gradient, void *first, void *second, int64_t count,
-                      const AdamStep *step);
+struct UpdateStep;
+/* arrays has the operands of KERNEL_UPDATE, up to the step count. */
+typedef void UpdateLoop(void *const *arrays, int64_t count, UpdateRule rule, const struct UpdateStep *step);
 
 /* Turns count random words of the compute dtype's width into values; count is at most RANDOM_CHUNK,
  * and a multiple of RANDOM_PADDING. */
@@ -105,7 +103,7 @@ typedef struct {
     const LineLoops *float_lines;
     const GemmLoops *gemm;
     const RandomLoops *random;
-    AdamLoop *adam;
+    UpdateLoop *update;
 } TypedLoops;
 
 typedef struct {

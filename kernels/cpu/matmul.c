@@ -3,7 +3,6 @@
 #include "kernels/cpu/gemm.h"
 #include "kernels/cpu/isa.h"
 #include "kernels/cpu/parallel.h"
-#include "tensor/error.h"
 #include "tensor/pool.h"
 
 #include <math.h>
@@ -69,24 +68,14 @@ static bool exact_in_f64(const Launch *launch, const Product *product) {
     return magnitude(launch->in[0]) * magnitude(launch->in[1]) * terms + addend < 0x1p52;
 }
 
-static ct_dtype arithmetic_for(const Launch *launch) {
-    ct_dtype a = launch->in[0]->dtype, b = launch->in[1]->dtype;
-    bool wide = a == CT_F64 || b == CT_F64 || launch->out->dtype == CT_F64 || (!is_float(a) && !is_float(b));
-    return wide ? CT_F64 : CT_F32;
-}
-
 ct_status cpu_matmul(const Launch *launch) {
     Product product;
     product_plan(&product, launch);
     bool overflow = false;
     ct_status status = CT_OK;
     if (is_float(launch->out->dtype) || exact_in_f64(launch, &product))
-        status = multiply_in(arithmetic_for(launch), &product, launch->out, &overflow);
+        status = multiply_in(product_arithmetic(launch), &product, launch->out, &overflow);
     else
         gemm_exact(&product, &overflow);
-    if (overflow)
-        return FAIL(CT_ERR_ARITHMETIC,
-                    "%s: a sum does not fit in %s; ask for a wider result with ct_matmul_as", launch->name,
-                    ct_dtype_name(launch->out->dtype));
-    return status;
+    return overflow ? report_fault((FaultReport){SUM_OVERFLOW, launch->name, launch->out->dtype}) : status;
 }

@@ -3,7 +3,6 @@
 #include "kernels/cpu/isa.h"
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/tiles.h"
-#include "tensor/error.h"
 
 typedef struct {
     const PointwiseArgs *args;
@@ -95,7 +94,7 @@ ct_status cpu_pointwise(const Launch *launch) {
     Fault fault = plain ? evaluate(args, data_of(launch->out), operands, numel) : NO_FAULT;
     if (!plain && run_tiled(launch, &fault))
         return ct_error_code();
-    return fault ? FAIL(CT_ERR_ARITHMETIC, "%s: %s", launch->name, fault_text(fault)) : CT_OK;
+    return fault ? report_fault((FaultReport){fault, launch->name}) : CT_OK;
 }
 
 ScalarFormula *const *cpu_scalar_formulas(int row, ct_dtype dtype) {

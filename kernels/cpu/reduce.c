@@ -145,21 +145,15 @@ static void cut(Job *job, int64_t numel) {
     job->blocks_per_task = ceil_div(job->blocks, min64(tasks, 8 * (int64_t)TASKS_WANTED));
 }
 
-/* out_strides has an entry for each dim of in. */
-static ct_status reduce(Matrix out, const int64_t *out_strides, const Tensor *in, const ReduceArgs *args,
+/* results is the tensor that out lies in, or NULL for a single result. */
+static ct_status reduce(Matrix out, const Tensor *results, const Tensor *in, const ReduceArgs *args,
                         ct_dtype compute) {
     Job job;
     job.compute = compute;
     job.squares = args->squares;
     job.loops = loops_for(compute)->fold;
     job.fold = &job.loops->of[args->fold];
-    plan_start(&job.kept, 2);
-    plan_start(&job.folded, 1);
-    for (int d = 0; d < in->rank; d++)
-        plan_add(args->dims >> d & 1 ? &job.folded : &job.kept,
-                 &(Level){in->axes[d].size, {in->axes[d].stride, out_strides[d]}});
-    plan_finish(&job.kept);
-    plan_finish(&job.folded);
+    plan_reduction(&job.kept, &job.folded, in, results, args->dims);
     job.in = (Matrix){data_of(in), in->dtype, job.kept.levels[0].strides[0], job.folded.levels[0].strides[0]};
     job.out = out;
     job.out.column_stride = job.kept.levels[0].strides[1];
@@ -173,15 +167,9 @@ static ct_status reduce(Matrix out, const int64_t *out_strides, const Tensor *in
 ct_status cpu_reduce(const Launch *launch) {
     const ReduceArgs *args = launch->args;
     const Tensor *in = launch->in[0], *out = launch->out;
-    int64_t out_strides[CT_MAX_RANK] = {0};
-    for (int d = 0, next = 0; d < in->rank; d++)
-        if (out->rank == in->rank || !(args->dims >> d & 1))
-            out_strides[d] = out->axes[next++].stride;
-    return reduce(dense_matrix(data_of(out), out->dtype, 0), out_strides, in, args,
-                  compute_dtype(out->dtype));
+    return reduce(dense_matrix(data_of(out), out->dtype, 0), out, in, args, compute_dtype(out->dtype));
 }
 
 ct_status cpu_fold_all(Tensor *t, Fold fold, ct_dtype dtype, void *result) {
-    return reduce(dense_matrix(result, dtype, 0), (int64_t[CT_MAX_RANK]){0}, t,
-                  &(ReduceArgs){fold, ALL_DIMS, false}, dtype);
+    return reduce(dense_matrix(result, dtype, 0), NULL, t, &(ReduceArgs){fold, ALL_DIMS, false}, dtype);
 }

@@ -4,28 +4,10 @@
 
 enum { TRANSPOSED_ROWS = 64, TASKS_WANTED = 256 };
 
-/* If an operand is stored across the tiles' rows, makes its contiguous level the second one, so that a tile
- * reads whole cache lines of it. */
-static bool face_transposed_operand(Plan *plan) {
-    for (int i = 1; i < plan->operands; i++) {
-        if (abs64(plan->levels[0].strides[i]) <= 1)
-            continue;
-        for (int level = 1; level < plan->depth; level++) {
-            if (abs64(plan->levels[level].strides[i]) != 1)
-                continue;
-            Level contiguous = plan->levels[level];
-            plan->levels[level] = plan->levels[1];
-            plan->levels[1] = contiguous;
-            return true;
-        }
-    }
-    return false;
-}
-
 void tiles_plan(Tiles *tiles, const Tensor *const *tensors, int count, int64_t element_size) {
     Plan *plan = &tiles->plan;
     plan_over(plan, tensors[0], ALL_DIMS, tensors, count);
-    bool transposed = face_transposed_operand(plan);
+    bool transposed = plan_face_transposed(plan);
     int64_t least_rows = transposed ? min64(plan->levels[1].size, TRANSPOSED_ROWS) : 1;
     int64_t tile_elements =
         element_size ? (transposed ? TRANSPOSED_TILE_BYTES : TILE_BYTES) / element_size : GRAIN / 2;

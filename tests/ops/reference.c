@@ -6,7 +6,8 @@
 
 Real total(Array values) {
     Real sum = 0;
-    EACH(i, values) sum += values.values[i];
+    EACH (i, values)
+        sum += values.values[i];
     return sum;
 }
 
@@ -17,32 +18,36 @@ Real average(Array values) {
 Real product(Array values) {
     Real result = 1;
     uint64_t bits = 1;
-    EACH(i, values) result *= values.values[i], bits *= (uint64_t)(int64_t)values.values[i];
+    EACH (i, values)
+        result *= values.values[i], bits *= (uint64_t)(int64_t)values.values[i];
     return ct_dtype_is_float(values.dtype) ? result : (Real)bits;
 }
 
 Real variance(Array values, Real correction) {
     Real mean = average(values), squares = 0;
-    EACH(i, values) squares += (values.values[i] - mean) * (values.values[i] - mean);
+    EACH (i, values)
+        squares += (values.values[i] - mean) * (values.values[i] - mean);
     return squares / fmaxl(0, (Real)values.shape.at[0] - correction);
 }
 
 Real p_norm(Array values, Real p) {
     Real sum = 0, largest = 0;
-    EACH(i, values)
-    sum += powl(fabsl(values.values[i]), p), largest = fmaxl(largest, fabsl(values.values[i]));
+    EACH (i, values)
+        sum += powl(fabsl(values.values[i]), p), largest = fmaxl(largest, fabsl(values.values[i]));
     return isinf(p) ? largest : powl(sum, 1 / p);
 }
 
 Real log_total_exp(Array values) {
     Real sum = 0;
-    EACH(i, values) sum += expl(values.values[i]);
+    EACH (i, values)
+        sum += expl(values.values[i]);
     return logl(sum);
 }
 
 Real count_true(Array values) {
     Real count = 0;
-    EACH(i, values) count += values.values[i] != 0;
+    EACH (i, values)
+        count += values.values[i] != 0;
     return count;
 }
 
@@ -53,12 +58,13 @@ static bool comes_before(Array values, int64_t i, int64_t j, bool descending) {
 /* Counts what comes before a candidate. Candidates outside the nearest misses so far need no count. */
 int64_t position_of_rank(Array values, int64_t rank, bool descending) {
     int64_t too_early = -1, too_late = -1;
-    EACH(i, values) {
+    EACH (i, values) {
         if ((too_early >= 0 && comes_before(values, i, too_early, descending)) ||
             (too_late >= 0 && comes_before(values, too_late, i, descending)))
             continue;
         int64_t before = 0;
-        EACH(j, values) before += comes_before(values, j, i, descending);
+        EACH (j, values)
+            before += comes_before(values, j, i, descending);
         if (before == rank)
             return i;
         *(before < rank ? &too_early : &too_late) = i;
@@ -88,7 +94,7 @@ Real scattered(Array into, Array positions, Array source, ct_dims index, int dim
 
 Real mean_cross_entropy(Array logits, Array targets) {
     Real sum = 0;
-    EACH(i, flat(targets)) {
+    EACH (i, flat(targets)) {
         Array scores = line(logits, inserted(index_of(targets.shape, i), -1, 0), -1);
         sum += log_total_exp(scores) - scores.values[(int64_t)targets.values[i]];
     }

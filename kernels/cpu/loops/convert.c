@@ -1,90 +1,10 @@
 /* A contiguous loop for every pair of dtypes. */
 #include "kernels/cpu/loops/variant.h"
-#include "kernels/half.h"
+#include "kernels/number.h"
 
 #ifdef __AVX2__
 #include <immintrin.h>
 #endif
-
-/* Only the field for its dtype is ever used, and the compiler drops the others. */
-typedef struct {
-    int64_t integer; /* holds a u64's bits too */
-    float f32;
-    double f64;
-} Number;
-
-INLINE Number read_number(const void *from, int64_t i, ct_dtype dtype) {
-    switch (dtype) {
-    case CT_BOOL: return (Number){.integer = ((const uint8_t *)from)[i] != 0};
-    case CT_U8: return (Number){.integer = ((const uint8_t *)from)[i]};
-    case CT_I8: return (Number){.integer = ((const int8_t *)from)[i]};
-    case CT_U16: return (Number){.integer = ((const uint16_t *)from)[i]};
-    case CT_I16: return (Number){.integer = ((const int16_t *)from)[i]};
-    case CT_U32: return (Number){.integer = ((const uint32_t *)from)[i]};
-    case CT_I32: return (Number){.integer = ((const int32_t *)from)[i]};
-    case CT_F16: return (Number){.f32 = f32_from_f16(((const uint16_t *)from)[i])};
-    case CT_BF16: return (Number){.f32 = f32_from_bf16(((const uint16_t *)from)[i])};
-    case CT_F32: return (Number){.f32 = ((const float *)from)[i]};
-    case CT_F64: return (Number){.f64 = ((const double *)from)[i]};
-    default: return (Number){.integer = ((const int64_t *)from)[i]};
-    }
-}
-
-/* AVX2 converts 32-bit integers in vectors, but not 64-bit ones. */
-INLINE bool fits_i32(ct_dtype dtype) {
-    return dtype < CT_U32 || dtype == CT_I32;
-}
-
-INLINE double as_f64(Number x, ct_dtype dtype) {
-    if (is_float(dtype))
-        return dtype == CT_F64 ? x.f64 : (double)x.f32;
-    return fits_i32(dtype)   ? (double)(int32_t)x.integer
-           : dtype == CT_U64 ? (double)(uint64_t)x.integer
-                             : (double)x.integer;
-}
-
-INLINE float as_f32(Number x, ct_dtype dtype) {
-    if (is_float(dtype))
-        return dtype == CT_F64 ? (float)x.f64 : x.f32;
-    return fits_i32(dtype)   ? (float)(int32_t)x.integer
-           : dtype == CT_U64 ? (float)(uint64_t)x.integer
-                             : (float)x.integer;
-}
-
-/* Integers wrap when they are stored. Floats saturate here, and NaN gives 0. */
-INLINE int64_t as_integer(Number x, ct_dtype dtype, int64_t min, uint64_t max) {
-    if (!is_float(dtype))
-        return x.integer;
-    double value = as_f64(x, dtype);
-    value = value != value ? 0 : value < (double)min ? (double)min : value;
-    if (max <= INT32_MAX)
-        return (int32_t)(value > (double)max ? (double)max : value);
-    return value >= (double)max ? (int64_t)max
-           : max == UINT64_MAX  ? (int64_t)(uint64_t)value
-                                : (int64_t)value;
-}
-
-INLINE bool as_bool(Number x, ct_dtype dtype) {
-    return dtype == CT_F64 ? x.f64 != 0 : is_float(dtype) ? x.f32 != 0 : x.integer != 0;
-}
-
-INLINE void write_number(void *to, int64_t i, ct_dtype dtype, Number x, ct_dtype from) {
-    switch (dtype) {
-    case CT_BOOL: ((uint8_t *)to)[i] = as_bool(x, from); break;
-    case CT_U8: ((uint8_t *)to)[i] = (uint8_t)as_integer(x, from, 0, UINT8_MAX); break;
-    case CT_I8: ((int8_t *)to)[i] = (int8_t)as_integer(x, from, INT8_MIN, INT8_MAX); break;
-    case CT_U16: ((uint16_t *)to)[i] = (uint16_t)as_integer(x, from, 0, UINT16_MAX); break;
-    case CT_I16: ((int16_t *)to)[i] = (int16_t)as_integer(x, from, INT16_MIN, INT16_MAX); break;
-    case CT_U32: ((uint32_t *)to)[i] = (uint32_t)as_integer(x, from, 0, UINT32_MAX); break;
-    case CT_I32: ((int32_t *)to)[i] = (int32_t)as_integer(x, from, INT32_MIN, INT32_MAX); break;
-    case CT_U64: ((int64_t *)to)[i] = as_integer(x, from, 0, UINT64_MAX); break;
-    case CT_I64: ((int64_t *)to)[i] = as_integer(x, from, INT64_MIN, INT64_MAX); break;
-    case CT_F16: ((uint16_t *)to)[i] = f16_from_f32(as_f32(x, from)); break;
-    case CT_BF16: ((uint16_t *)to)[i] = bf16_from_f32(as_f32(x, from)); break;
-    case CT_F32: ((float *)to)[i] = as_f32(x, from); break;
-    default: ((double *)to)[i] = as_f64(x, from); break;
-    }
-}
 
 #ifdef __AVX2__
 INLINE __m256i rounded_to_bf16(const float *from) {

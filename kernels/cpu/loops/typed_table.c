@@ -9,6 +9,6 @@ const TypedLoops PER_TYPE(loops) = {
     .float_lines = &PER_TYPE(float_lines),
     .gemm = &PER_TYPE(gemm),
     .random = &PER_TYPE(random),
-    .adam = PER_TYPE(adam),
+    .update = PER_TYPE(update),
 #endif
 };

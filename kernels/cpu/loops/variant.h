@@ -55,5 +55,5 @@ extern const FoldLoops PER_TYPE(fold);
 extern const LineLoops PER_TYPE(scans), PER_TYPE(orders), PER_TYPE(float_lines);
 extern const GemmLoops PER_TYPE(gemm);
 extern const RandomLoops PER_TYPE(random);
-AdamLoop PER_TYPE(adam);
+UpdateLoop PER_TYPE(update);
 #endif

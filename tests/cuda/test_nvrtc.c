@@ -1,0 +1,73 @@
+/* Compiles the kernels with the real NVRTC. The stand-in's driver takes the machine code and does not run it.
+ * With a row's name or PART PARTS, it compiles those rows of the op table in every dtype, which takes
+ * minutes. */
+#include "../ops/trial.h"
+#include "stand_in/controls.h"
+
+static bool every_dtype;
+
+static void run_both_ways(const Trial *trial) {
+    CT_SCOPED;
+    ct_tensor inputs[MOST_INPUTS];
+    draw_inputs(trial, inputs);
+    for (int i = 0; i < arity(trial); i++)
+        inputs[i] = ct_dtype_is_float(ct_dtype_of(inputs[i])) ? ct_variable(inputs[i]) : inputs[i];
+    ct_tensor result = run_trial(inputs, (void *)trial);
+    if (result ? ct_is_tracked(result) && ct_backward(ct_sum(result)) : ct_error_code() == CT_ERR_DEVICE)
+        fail_trial(trial, ct_error());
+    ct_error_clear();
+}
+
+/* Rows take turns on the two GPUs. */
+static void compile_row(void **state) {
+    const OpRow *row = *state;
+    ct_assert_ok(ct_set_device(CT_CUDA((row - op_row(0)) % STAND_IN_GPUS)));
+    long launches = stand_in.launches;
+    for (ct_dtype dtype = CT_BOOL; dtype <= CT_F64; dtype++)
+        if (every_dtype ? row_takes(row, dtype) : dtype == (row_takes(row, CT_F32) ? CT_F32 : CT_I32))
+            run_both_ways(&(Trial){row, &small_cases[1], dtype});
+    assert_true(stand_in.launches > launches);
+}
+
+static void compile_families(ct_dtype real) {
+    CT_SCOPED;
+    ct_model *model = ct_model_new();
+    ct_tensor x = ct_model_add(model, "x", ct_randn(CT_DIMS(2, 2, 40, 40), real));
+    ct_optimizer *optimizer = ct_adamw(model, ct_adamw_defaults());
+    ct_tensor list = ct_randperm(2000), index = ct_remainder(ct_narrow(list, 0, 0, 40), ct_int(40));
+    ct_tensor parts[] = {
+        ct_matmul(x, ct_transpose(x, 0, 1)),
+        ct_softmax(x, -1),
+        ct_cumprod(x, -1),
+        ct_cummax(x, -2),
+        ct_index_select(x, -2, index),
+        ct_mul(ct_linspace(0, 1, 40, real), ct_sum_dims(x, CT_DIMS(0), true)),
+        ct_matmul(list, list),
+    };
+    ct_tensor total = ct_int(0);
+    for (int i = 0; i < LENGTH(parts); i++)
+        total = ct_add(total, ct_sum(parts[i]));
+    ct_assert_ok(ct_backward(total));
+    ct_assert_ok(ct_optimizer_step(optimizer));
+    ct_optimizer_free(optimizer);
+    ct_model_free(model);
+}
+
+static void every_family_compiles_for_sm_90_and_sm_80(void **state) {
+    for (int gpu = 0; gpu < STAND_IN_GPUS; gpu++) {
+        ct_assert_ok(ct_set_device(CT_CUDA(gpu)));
+        compile_families(gpu ? CT_F16 : CT_BF16);
+    }
+    assert_int_equal(stand_in.compilations, 0);
+}
+
+int main(int argc, char **argv) {
+    if (ct_cuda_count() == 0) {
+        printf("SKIPPED: %s\n", ct_set_device(CT_CUDA(0)) ? ct_error() : "");
+        return 77;
+    }
+    every_dtype = argc > 1;
+    return run_rows(argc, argv,
+                    every_dtype ? NULL : &(struct CMUnitTest)TEST(every_family_compiles_for_sm_90_and_sm_80),
+                    compile_row);
+}
