@@ -13,7 +13,7 @@ static Tensor *strengthened(const Call *call, Tensor *weak) {
 bool call_begin_many(Call *call, const Op *op, const ct_tensor *handles, int count, Tensor **inputs) {
     call->op = op, call->in = inputs, call->count = count;
     call->backend = NULL;
-    call->args = NULL, call->args_bytes = 0;
+    call->args = NULL, call->args_bytes = 0, call->written = 0;
     bool any_weak = false;
     for (int i = 0; i < count; i++) {
         if (!(inputs[i] = resolve(op->name, handles[i])))
@@ -58,8 +58,9 @@ Tensor *call_run(const Call *call, ct_dtype dtype, const Layout *dense) {
     Tensor *out = tensor_new(op->name, call->backend, dtype, dense);
     if (!out)
         return NULL;
-    return unless_failed(
-        out, launch(call->backend, op->kernel, &(Launch){op->name, out, call->in, call->count, call->args}));
+    return unless_failed(out,
+                         launch(call->backend, op->kernel,
+                                &(Launch){op->name, out, call->in, call->count, call->args, call->written}));
 }
 
 static bool is_recorded(const Call *call) {

@@ -24,6 +24,7 @@ struct Op {
     unsigned saves[FEW_INPUTS];    /* what the gradient by each input needs */
     bool takes_weak;               /* otherwise weak scalars become ordinary tensors first */
     bool on_scalars;               /* a pointwise op on f32 or f64 scalars in host memory */
+    bool saves_inputs;             /* all of them, however many */
     bool is_view;                  /* it saves nothing, so its node outlasts a backward */
 };
 
@@ -35,6 +36,7 @@ typedef struct {
     /* For the kernel, and copied to the node. Set them with CALL_ARGS. */
     const void *args;
     size_t args_bytes;
+    int written; /* as in Launch */
     Tensor *few[FEW_INPUTS];
     int64_t own_args[6];
 } Call;

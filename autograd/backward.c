@@ -29,6 +29,7 @@ static bool run_rule(Walk *walk, Step *step) {
     if (!node->op->backward)
         return FAIL_FALSE(CT_ERR_AUTOGRAD, "%s: %s has no gradient", walk->name, node->op->name);
     CT_SCOPED;
+    this_thread.autocast = CT_NO_DTYPE;
     if (!absorb_scalar(step))
         return false;
     /* The rule takes the gradient over, and may write to it if it is the only holder. */

@@ -60,6 +60,8 @@ static inline __attribute__((always_inline)) Node *record(const Call *call, cons
         else if (saves & SAVES_INPUT(i))
             save(&node->edges[i], tensor_retain(input));
     }
+    for (int i = 0; !on_scalars && call->op->saves_inputs && i < count; i++)
+        save(&node->edges[i], tensor_retain(call->in[i]));
     if (saves & SAVES_RESULT && on_scalars) {
         save_copy(&node->edges[count], result);
     } else if (saves & SAVES_RESULT) {

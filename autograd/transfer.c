@@ -1,11 +1,6 @@
 /* Copies within a device and between two. */
 #include "autograd/apply.h"
 
-static bool is_packed(const Tensor *t) {
-    Layout dense = dense_like(t);
-    return has_layout(t, &dense);
-}
-
 /* Only dense bytes cross, so strides and dtypes are dealt with on either side. */
 static ct_status transfer(const char *op, Tensor *to, Tensor *from) {
     Layout layout = dense_like(from);

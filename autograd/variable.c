@@ -55,15 +55,35 @@ ct_tensor ct_grad(ct_tensor leaf) {
     return handle;
 }
 
+/* Takes over gradient. */
+static void replace_gradient(Node *leaf, Tensor *gradient) {
+    lock(LOCK_TAPE);
+    Tensor *old = *leaf_gradient(leaf);
+    *leaf_gradient(leaf) = gradient;
+    unlock(LOCK_TAPE);
+    tensor_release(old);
+}
+
 void ct_zero_grad(ct_tensor leaf) {
     Node *node = resolve_leaf("zero_grad", leaf);
-    if (!node)
-        return;
-    lock(LOCK_TAPE);
-    Tensor *gradient = *leaf_gradient(node);
-    *leaf_gradient(node) = NULL;
-    unlock(LOCK_TAPE);
-    tensor_release(gradient);
+    if (node)
+        replace_gradient(node, NULL);
+}
+
+ct_status ct_set_grad(ct_tensor leaf, ct_tensor gradient) {
+    Node *node = resolve_leaf("set_grad", leaf);
+    Tensor *given = node ? resolve("set_grad", gradient) : NULL;
+    if (!given)
+        return ct_error_code();
+    Layout layout = node_layout(node);
+    if (!same_shape(shape_of(given), layout_shape(&layout)))
+        return FAIL(CT_ERR_SHAPE, "set_grad: the gradient is %s, but the leaf is %s", SHAPE_TEXT(given),
+                    DIMS_TEXT(layout_shape(&layout)));
+    Tensor *copy = filled_with("set_grad", node->backend, node->dtype, &layout, given);
+    if (!copy)
+        return ct_error_code();
+    replace_gradient(node, copy);
+    return CT_OK;
 }
 
 bool ct_set_grad_enabled(bool enabled) {

@@ -1,15 +1,17 @@
 #include "answers.h"
 
-/* The peers keep a layer's weight as [in, out]. */
 static ct_tensor exported(const Workload *workload, const ct_archive *answers, char kind, int index) {
     char name[16];
     snprintf(name, sizeof name, "%c%d", kind, index);
     ct_tensor t = ct_archive_get(answers, name);
-    return kind != 'd' && index < 2 * workload->layer_count ? ct_transpose(t, 0, -1) : t;
+    return kind != 'd' && workload->is_transposed[index] ? ct_transpose(t, 0, -1) : t;
 }
 
-static bool matches(ct_tensor actual, ct_tensor expected, const char *what) {
-    double relative = ct_dtype_of(expected) == CT_F64 ? 1e-10 : 1e-4;
+#define TOLERANCE 1e-4
+#define CURVE_TOLERANCE 1e-3
+
+static bool matches(ct_tensor actual, ct_tensor expected, double in_f32, const char *what) {
+    double relative = ct_dtype_of(expected) == CT_F64 ? 1e-10 : in_f32;
     ct_mismatch worst;
     if (ct_allclose(actual, expected,
                     (ct_tolerance){relative, relative * ct_item(ct_max(ct_abs(expected))) / 10, false},
@@ -18,6 +20,26 @@ static bool matches(ct_tensor actual, ct_tensor expected, const char *what) {
     if (worst.count > 0)
         ct_set_error(CT_ERR_ARITHMETIC, "%s differs from PyTorch's: %s", what, worst.text);
     return false;
+}
+
+/* Trains for as many steps as the curve has losses. */
+static bool follows_curve(const Workload *workload, ct_tensor curve) {
+    ct_optimizer *optimizer = ct_adamw(workload->model, ct_adamw_defaults());
+    ct_tensor losses = ct_zeros_like(curve);
+    bool ok = losses && optimizer;
+    for (int i = 0; i < ct_model_count(workload->model); i++)
+        ct_zero_grad(ct_model_parameter(workload->model, i));
+    for (int64_t step = 0; ok && step < ct_numel(curve); step++) {
+        CT_SCOPED;
+        ct_tensor loss = workload->loss(workload);
+        ok = !ct_backward(loss) && !ct_optimizer_step(optimizer) &&
+             !ct_assign(ct_select(losses, 0, step), ct_detach(loss));
+    }
+    ct_optimizer_free(optimizer);
+    if (ok)
+        printf("  %d steps stay within %.1e of PyTorch's losses\n", (int)ct_numel(curve),
+               ct_item(ct_max(ct_abs(ct_div(ct_sub(losses, curve), curve)))));
+    return ok && matches(losses, curve, CURVE_TOLERANCE, "the loss curve");
 }
 
 bool matches_answers(const Workload *workload, const char *path) {
@@ -30,10 +52,13 @@ bool matches_answers(const Workload *workload, const char *path) {
     for (int i = 0; ok && i < MOST_DATA && workload->data[i]; i++)
         ok = ct_assign(workload->data[i], exported(workload, answers, 'd', i)) == CT_OK;
     ct_tensor loss = ok ? workload->loss(workload) : NULL;
-    ok = ok && ct_backward(loss) == CT_OK && matches(loss, ct_archive_get(answers, "loss"), "the loss");
+    ok = ok && ct_backward(loss) == CT_OK &&
+         matches(loss, ct_archive_get(answers, "loss"), TOLERANCE, "the loss");
     for (int i = 0; ok && i < count; i++)
         ok = matches(ct_grad(ct_model_parameter(workload->model, i)), exported(workload, answers, 'g', i),
-                     "a gradient");
+                     TOLERANCE, "a gradient");
+    ok = ok &&
+         (!workload->trains || workload->infers || follows_curve(workload, ct_archive_get(answers, "curve")));
     ct_archive_free(answers);
     return ok;
 }

@@ -15,6 +15,9 @@ TITLES = {"cotan": "cotan", "torch": "PyTorch", "compile": "torch.compile", "jax
 TARGETS = {
     "tiny": (1.5, FASTEST),
     "mlp": (1.3, FASTEST),
+    "cnn": (1.5, FASTEST),
+    "gpt": (2.0, FASTEST),
+    "lstm": (1.3, FASTEST),
     "gmm": (1.5, FASTEST),
     "ode": (40.0, EAGER),
     "chain": (1.3, EAGER),
@@ -33,12 +36,28 @@ RELU_SIZES = [
 ]
 
 
+OTHER_TARGET = (1.3, EAGER)
+OTHER_SIZES = [
+    "cnn-32-32-64-128",
+    "cnn-50-37-24-40-5",
+    "cnn-16-96-32-64-7-2",
+    "gpt-4-512-256-2-8",
+    "gpt-13-37-96-3-3",
+    "lstm-20-35-650",
+    "lstm-7-200-50",
+    "infer-cnn-1",
+    "infer-cnn-1-224-64-128",
+    "infer-gpt-1",
+    "infer-gpt-1-256-768-2-12",
+    "infer-lstm-1",
+    "infer-lstm-1-100-512",
+]
 # On a GPU, each workload is to match PyTorch eager, and their geometric mean to double it.
 GPU_TARGET, GPU_MEAN_TARGET = (1.0, EAGER), 2.0
 
 
 def target(name: str, device: str) -> tuple[float, tuple[str, ...]]:
-    return TARGETS.get(name, RELU_TARGET) if device == "cpu" else GPU_TARGET
+    return TARGETS.get(name, RELU_TARGET if name.startswith("relu") else OTHER_TARGET) if device == "cpu" else GPU_TARGET
 
 
 def contenders(name: str, device: str) -> tuple[str, ...]:
@@ -92,7 +111,7 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     arguments = parser.parse_intermixed_args()
-    chosen = arguments.names or [*TARGETS, *(RELU_SIZES if arguments.device == "cpu" else [])]
+    chosen = arguments.names or [*TARGETS, *(RELU_SIZES + OTHER_SIZES if arguments.device == "cpu" else [])]
     cotan = [arguments.program, "--device", arguments.device]
     check_answers(cotan, chosen)
     report(measure(cotan, arguments.device, chosen, arguments.rounds), arguments.device)

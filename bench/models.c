@@ -1,38 +1,39 @@
-#include "models.h"
+#include "parts.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static ct_tensor normal(ct_dims shape, ct_dtype dtype) {
+ct_tensor normal(ct_dims shape, ct_dtype dtype) {
     double fan_in = shape.count == 2 ? (double)shape.at[0] : 1;
     for (int d = 1; shape.count > 2 && d < shape.count; d++)
         fan_in *= (double)shape.at[d];
     return ct_mul(ct_randn(shape, dtype), ct_float(1 / sqrt(fan_in)));
 }
 
-static ct_tensor add_parameter(Workload *w, ct_tensor initial) {
+ct_tensor add_parameter(Workload *w, ct_tensor initial) {
     char name[16];
-    snprintf(name, sizeof name, "p%d", ct_model_count(w->model));
-    return ct_model_add(w->model, name, initial);
+    int index = ct_model_count(w->model);
+    snprintf(name, sizeof name, "p%d", index);
+    if (index == MOST_PARAMETERS) {
+        fprintf(stderr, "error: a workload has at most %d parameters\n", MOST_PARAMETERS);
+        exit(EXIT_FAILURE);
+    }
+    return w->parameters[index] = ct_model_add(w->model, name, initial);
 }
 
-static ct_tensor parameter(const Workload *w, int index) {
-    return ct_model_parameter(w->model, index);
-}
-
-static void add_dense(Workload *w, const int64_t *widths, int count) {
-    for (w->layer_count = 0; w->layer_count < count - 1; w->layer_count++, widths++) {
-        ct_linear_layer *layer = &w->layers[w->layer_count];
-        layer->weight = add_parameter(w, ct_transpose(normal(CT_DIMS(widths[0], widths[1]), CT_F32), 0, 1));
-        layer->bias = add_parameter(w, ct_zeros(CT_DIMS(widths[1]), CT_F32));
+void add_dense(Workload *w, const int64_t *widths, int count) {
+    for (; count > 1; count--, widths++) {
+        if (add_parameter(w, ct_transpose(normal(CT_DIMS(widths[0], widths[1]), CT_F32), 0, 1)))
+            w->is_transposed[ct_model_count(w->model) - 1] = true;
+        add_parameter(w, ct_zeros(CT_DIMS(widths[1]), CT_F32));
     }
 }
 
 static ct_tensor dense(const Workload *w, ct_tensor (*activation)(ct_tensor)) {
     ct_tensor x = w->data[0];
-    for (int i = 0; i < w->layer_count; i++)
-        x = ct_linear_forward(w->layers[i], i ? activation(x) : x);
+    for (int i = 0; parameter(w, i); i += 2)
+        x = ct_linear(i ? activation(x) : x, parameter(w, i), parameter(w, i + 1));
     return x;
 }
 
@@ -64,17 +65,8 @@ static void mlp(Workload *w) {
     w->trains = true;
 }
 
-/* relu-BATCH-WIDTH-WIDTH... */
-static bool relu(Workload *w, const char *sizes) {
-    int64_t numbers[MOST_LAYERS + 2];
-    int count = 0;
-    while (*sizes == '-' && count < MOST_LAYERS + 2)
-        if ((numbers[count++] = strtoll(sizes + 1, (char **)&sizes, 10)) < 1)
-            return false;
-    if (*sizes || count < 3)
-        return false;
-    classifier(w, numbers[0], numbers + 1, count - 1);
-    return true;
+static void relu(Workload *w) {
+    classifier(w, w->sizes[0], w->sizes + 1, w->size_count - 1);
 }
 
 static ct_tensor bmm_loss(const Workload *w) {
@@ -153,20 +145,45 @@ static void chain(Workload *w) {
 static const struct {
     const char *name;
     void (*start)(Workload *w);
-} named[] = {{"tiny", tiny}, {"mlp", mlp}, {"gmm", gmm}, {"ode", ode}, {"chain", chain}, {"bmm", bmm}};
+    int64_t sizes[MOST_SIZES]; /* the usual ones */
+} kinds[] = {
+    {"tiny", tiny},
+    {"mlp", mlp},
+    {"cnn", cnn, {64, 28, 16, 32, 3, 1}},
+    {"gpt", gpt, {16, 64, 128, 4, 4}},
+    {"lstm", lstm, {32, 64, 128}},
+    {"gmm", gmm},
+    {"ode", ode},
+    {"chain", chain},
+    {"bmm", bmm},
+    {"relu", relu},
+};
+enum { KINDS = sizeof kinds / sizeof *kinds };
 
 const char *workload_name(int index) {
-    return index < (int)(sizeof named / sizeof *named) ? named[index].name : NULL;
+    return index < KINDS - 1 ? kinds[index].name : NULL;
+}
+
+static bool read_sizes(Workload *w, const char *text) {
+    while (*text == '-' && w->size_count < MOST_SIZES)
+        if ((w->sizes[w->size_count++] = strtoll(text + 1, (char **)&text, 10)) < 1)
+            return false;
+    return !*text;
 }
 
 bool workload_start(Workload *workload, const char *name) {
-    *workload = (Workload){.model = ct_model_new()};
+    *workload = (Workload){.model = ct_model_new(), .infers = strncmp(name, "infer-", strlen("infer-")) == 0};
+    name += workload->infers ? strlen("infer-") : 0;
     ct_seed(0);
-    for (int i = 0; workload_name(i); i++) {
-        if (strcmp(name, named[i].name) == 0) {
-            named[i].start(workload);
-            return true;
-        }
+    for (int i = 0; i < KINDS; i++) {
+        size_t length = strlen(kinds[i].name);
+        memcpy(workload->sizes, kinds[i].sizes, sizeof workload->sizes);
+        if (strncmp(name, kinds[i].name, length) != 0)
+            continue;
+        if (!read_sizes(workload, name + length) || (kinds[i].start == relu && workload->size_count < 3))
+            return false;
+        kinds[i].start(workload);
+        return true;
     }
-    return strncmp(name, "relu", 4) == 0 && relu(workload, name + 4);
+    return false;
 }

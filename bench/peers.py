@@ -1,7 +1,10 @@
 """The few operations that the workloads need, in PyTorch and in JAX."""
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any
+
+CURVE_STEPS = 50
 
 Array = Any  # a tensor of whichever peer is running
 Loss = Callable[..., Array]
@@ -33,9 +36,9 @@ class Torch:
     def embed(self, w: Array, i: Array) -> Array:
         return self.F.embedding(i, w)
 
-    def conv_pool(self, x: Array, w: Array, b: Array) -> Array:
+    def conv_pool(self, x: Array, w: Array, b: Array, stride: int) -> Array:
         """x is [batch, height, width, channels]."""
-        y = self.F.conv2d(x.permute(0, 3, 1, 2), w, b, padding=1)
+        y = self.F.conv2d(x.permute(0, 3, 1, 2), w, b, stride, w.shape[-1] // 2)
         return self.F.max_pool2d(self.relu(y), 2).permute(0, 2, 3, 1)
 
     def attention(self, q: Array, k: Array, v: Array) -> Array:
@@ -45,7 +48,7 @@ class Torch:
     def lstm(self, x: Array, wi: Array, wh: Array, b: Array) -> Array:
         zero = x.new_zeros(1, x.shape[1], wh.shape[1])
         weights = (wi, wh, b, self.t.zeros_like(b))
-        return self.t.lstm(x, (zero, zero), weights, True, 1, 0.0, True, False, False)[0]
+        return self.t.lstm(x, (zero, zero), weights, True, 1, 0.0, self.t.is_grad_enabled(), False, False)[0]
 
     def loop(self, body: Callable[[Array], Array], state: Array, steps: int) -> Array:
         for _ in range(steps):
@@ -60,12 +63,33 @@ class Torch:
         leaves = [self.t.tensor(p, requires_grad=True, device=self.device) for p in params]
         return leaves, [self.t.tensor(d, device=self.device) for d in data]
 
-    def answers(self, loss: Loss, params: Sequence[Array], data: Sequence[Array]) -> dict[str, Array]:
+    def answers(self, loss: Loss, params: Sequence[Array], data: Sequence[Array], train: bool) -> dict[str, Array]:
         params, data = self.tensors(params, data)
         value = loss(self, params, *data)
         groups = {"p": params, "d": data, "g": self.t.autograd.grad(value, params)}
         named = {f"{k}{i}": a for k, group in groups.items() for i, a in enumerate(group)}
-        return {k: a.detach().contiguous() for k, a in {"loss": value, **named}.items()}
+        found = {k: a.detach().clone().contiguous() for k, a in {"loss": value, **named}.items()}
+        optimizer, losses = self.t.optim.AdamW(params), []
+        for _ in range(CURVE_STEPS if train else 0):
+            optimizer.zero_grad()
+            value = loss(self, params, *data)
+            value.backward()
+            optimizer.step()
+            losses.append(value.item())
+        return {**found, "curve": self.t.tensor(losses)}
+
+    def peak_bytes(self, loss: Loss, params: Sequence[Array], data: Sequence[Array], train: bool) -> int:
+        """From the profiler's record of each allocation, over the first two steps."""
+        with self.t.profiler.profile(profile_memory=True) as profile:
+            step = self.stepper(loss, params, data, train)
+            step(), step()
+        events = [e for e in profile.profiler.kineto_results.events() if e.name() == "[memory]"]
+        return int(max(accumulate(e.nbytes() for e in sorted(events, key=lambda e: e.start_ns()))))
+
+    def inferrer(self, loss: Loss, params: Sequence[Array], data: Sequence[Array]) -> Step:
+        params, data = self.tensors(params, data)
+        step: Step = self.t.inference_mode()(lambda: loss(self, params, *data))
+        return step
 
     def stepper(self, loss: Loss, params: Sequence[Array], data: Sequence[Array], train: bool) -> Step:
         params, data = self.tensors(params, data)
@@ -114,12 +138,13 @@ class Jax:
     def attention(self, q: Array, k: Array, v: Array) -> Array:
         return self.j.nn.dot_product_attention(q, k, v, is_causal=True)
 
-    def conv_pool(self, x: Array, w: Array, b: Array) -> Array:
+    def conv_pool(self, x: Array, w: Array, b: Array, stride: int) -> Array:
+        padding = [(w.shape[-1] // 2,) * 2] * 2
         layout = ("NHWC", "HWIO", "NHWC")
         kernel = w.transpose(2, 3, 1, 0)
-        y = self.j.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", dimension_numbers=layout) + b
+        y = self.j.lax.conv_general_dilated(x, kernel, (stride, stride), padding, dimension_numbers=layout) + b
         n, h, v, c = y.shape
-        return self.relu(y).reshape(n, h // 2, 2, v // 2, 2, c).max((2, 4))
+        return self.relu(y[:, : h // 2 * 2, : v // 2 * 2]).reshape(n, h // 2, 2, v // 2, 2, c).max((2, 4))
 
     def lstm(self, x: Array, wi: Array, wh: Array, b: Array) -> Array:
         def cell(state: Array, z: Array) -> Array:
@@ -136,6 +161,11 @@ class Jax:
 
     def wait(self, result: object) -> None:
         self.j.block_until_ready(result)
+
+    def inferrer(self, loss: Loss, params: Sequence[Array], data: Sequence[Array]) -> Step:
+        compiled = self.j.jit(lambda p, d: loss(self, p, *d))
+        arrays = [self.n.array(p) for p in params], [self.n.array(d) for d in data]
+        return lambda: compiled(*arrays)
 
     def stepper(self, loss: Loss, params: Sequence[Array], data: Sequence[Array], train: bool) -> Step:
         j, n = self.j, self.n

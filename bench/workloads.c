@@ -6,10 +6,11 @@
 #include <string.h>
 
 static const char usage[] =
-    "usage: workloads [--compiled] [--device cpu|cuda] [--check FOLDER] [NAME...]\n"
-    "NAME is a workload of workloads.py, or relu-BATCH-WIDTH-WIDTH... for the forward and backward\n"
-    "pass of a ReLU classifier. --check compares the loss and gradients with FOLDER/NAME.safetensors,\n"
-    "from `workloads.py export`, instead of timing.\n";
+    "usage: workloads [--compiled] [--device cpu|cuda] [--check FOLDER | --memory] [NAME...]\n"
+    "NAME is a workload of workloads.py; see its --help. --check compares the loss, the gradients and the\n"
+    "loss curve with FOLDER/NAME.safetensors, from `workloads.py export`, instead of timing. --memory "
+    "prints\n"
+    "the most bytes that tensors take in a step.\n";
 
 typedef struct {
     Workload workload;
@@ -19,6 +20,11 @@ typedef struct {
 static void step(void *context) {
     const Run *run = context;
     CT_SCOPED;
+    if (run->workload.infers) {
+        ct_set_grad_enabled(false);
+        run->workload.loss(&run->workload);
+        return;
+    }
     if (ct_backward(run->workload.loss(&run->workload)) ||
         (run->optimizer && ct_optimizer_step(run->optimizer)))
         return;
@@ -31,12 +37,20 @@ static _Noreturn void give_up(const char *reason, const char *detail) {
     exit(EXIT_FAILURE);
 }
 
+static bool shows_memory;
+
 static void measure(Run *run, const char *name) {
     ct_adamw_options options = ct_adamw_defaults();
     options.learning_rate = 1e-4;
     if (run->workload.trains)
         run->optimizer = ct_adamw(run->workload.model, options);
-    printf("%s %.1f\n", name, median_microseconds(step, run, 0.15));
+    if (shows_memory) {
+        ct_reset_peak_memory(ct_current_device());
+        step(run);
+    }
+    printf("%s %.1f\n", name,
+           shows_memory ? (double)ct_memory_of(ct_current_device()).peak_bytes
+                        : median_microseconds(step, run, 0.15));
     ct_optimizer_free(run->optimizer);
 }
 
@@ -79,6 +93,8 @@ int main(int argc, char **argv) {
             give_up("this version of cotan runs eagerly only", "");
         if (strcmp(argv[next], "--device") == 0 && next + 1 < argc)
             use_device(argv[++next]);
+        else if (strcmp(argv[next], "--memory") == 0)
+            shows_memory = true;
         else if (strcmp(argv[next], "--check") == 0 && next + 1 < argc)
             answers = argv[++next];
         else

@@ -1,14 +1,17 @@
 """Times one step of each workload in PyTorch (eager, compiled) or JAX (jit).
 
-usage: workloads.py torch|compile|jax [NAME...]   prints: NAME microseconds-per-step
-       workloads.py export [NAME...]              writes NAME.safetensors: parameters p0.., data d0..,
-                                                  and PyTorch's loss and gradients g0..
+The modes torch, compile and jax print NAME and the microseconds of a step. memory prints the most bytes that
+PyTorch's tensors take in a step. export writes NAME.safetensors, with the parameters p0.., the data d0.., and
+PyTorch's loss, gradients g0.. and loss curve.
 
-NAME may also be relu-BATCH-WIDTH-WIDTH..., the forward and backward pass of a ReLU classifier.
+Some names take sizes, of which the last may be left out. infer-NAME is the loss alone, without gradients.
+  relu-BATCH-WIDTH-WIDTH...  the forward and backward pass of a ReLU classifier
+  cnn-BATCH-SIDE-WIDTH-WIDTH-TAPS-STRIDE  gpt-BATCH-LENGTH-WIDTH-LAYERS-HEADS  lstm-BATCH-LENGTH-WIDTH
 """
 
 import argparse
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -51,17 +54,21 @@ def mlp() -> Workload:
     return classifier(128, 784, 256, 128, 10, train=True)
 
 
-def cnn() -> Workload:
+def cnn(batch: int = 64, side: int = 28, first: int = 16, second: int = 32, taps: int = 3, stride: int = 1) -> Workload:
     def loss(o: Peer, p: Array, x: Array, y: Array) -> Array:
-        h = o.conv_pool(o.conv_pool(x, *p[:2]), *p[2:4])
-        return o.xent(o.linear(h.reshape(64, -1), *p[4:]), y)
+        h = o.conv_pool(o.conv_pool(x, p[0], p[1], stride), p[2], p[3], stride)
+        return o.xent(o.linear(h.reshape(batch, -1), *p[4:]), y)
 
-    p = [normal(16, 1, 3, 3), normal(16), normal(32, 16, 3, 3), normal(32), *dense(32 * 49, 10)]
-    return loss, p, [normal(64, 28, 28, 1) * 28, rng.integers(0, 10, 64)], True
+    last = side
+    for _ in range(2):
+        last = ((last + taps // 2 * 2 - taps) // stride + 1) // 2
+    p = [normal(first, 1, taps, taps), normal(first), normal(second, first, taps, taps), normal(second)]
+    data = [normal(batch, side, side, 1) * side, rng.integers(0, 10, batch)]
+    return loss, [*p, *dense(second * last * last, 10)], data, True
 
 
 def gpt(
-    layers: int = 4, d: int = 128, heads: int = 4, seq: int = 64, batch: int = 16, vocab: int = 256
+    batch: int = 16, seq: int = 64, d: int = 128, layers: int = 4, heads: int = 4, vocab: int = 256
 ) -> Workload:
     def loss(o: Peer, p: Array, x: Array, y: Array) -> Array:
         h = o.embed(p[0], x) + p[1]
@@ -83,12 +90,12 @@ def gpt(
     return loss, p, [rng.integers(0, vocab, (batch, seq)) for _ in range(2)], True
 
 
-def lstm() -> Workload:
+def lstm(batch: int = 32, steps: int = 64, d: int = 128) -> Workload:
     def loss(o: Peer, p: Array, x: Array, y: Array) -> Array:
         return o.xent(o.linear(o.lstm(o.embed(p[0], x), *p[1:4]), *p[4:]), y)
 
-    p = [normal(256, 128), normal(512, 128), normal(512, 128), normal(512), *dense(128, 256)]
-    return loss, p, [rng.integers(0, 256, (64, 32)) for _ in range(2)], True
+    p = [normal(256, d), normal(4 * d, d), normal(4 * d, d), normal(4 * d), *dense(d, 256)]
+    return loss, p, [rng.integers(0, 256, (steps, batch)) for _ in range(2)], True
 
 
 def gmm(n: int = 1000, k: int = 25, d: int = 20) -> Workload:
@@ -133,34 +140,34 @@ def bmm() -> Workload:
     return loss, [normal(16, 1, 64, 32), normal(8, 32, 64)], [normal(16, 8, 64, 64)], False
 
 
-WORKLOADS = {f.__name__: f for f in (tiny, mlp, cnn, gpt, lstm, gmm, ode, chain, bmm)}
+WORKLOADS: dict[str, Callable[..., Workload]] = {f.__name__: f for f in (tiny, mlp, cnn, gpt, lstm, gmm, ode, chain, bmm)}
 
 
 def build(name: str) -> Workload:
-    if name.startswith("relu-"):
-        return classifier(*map(int, name.split("-")[1:]), train=False)
-    return WORKLOADS[name]()
+    kind, *sizes = name.removeprefix("infer-").split("-")
+    return (partial(classifier, train=False) if kind == "relu" else WORKLOADS[kind])(*map(int, sizes))
 
 
 def main(mode: str, device: str, names: list[str]) -> None:
     keep_freed_memory()
-    if mode == "export":
-        from safetensors.torch import save_file
-
-        for name in names:
-            save_file(Torch(compiled=False).answers(*build(name)[:3]), f"{name}.safetensors")
-        return
     peer: Peer = Jax(device) if mode == "jax" else Torch(mode == "compile", device)
     for name in names:
-        if mode != "compile" or name not in ("ode", "lstm"):  # it would unroll their loops
-            print(
-                name, round(median_microseconds(peer.stepper(*build(name)), peer.wait, 0.15), 1), flush=True
-            )
+        loss, params, data, trains = build(name)
+        infers = name.startswith("infer-")
+        if isinstance(peer, Torch) and mode == "export":
+            from safetensors.torch import save_file
+
+            save_file(peer.answers(loss, params, data, trains and not infers), f"{name}.safetensors")
+        elif isinstance(peer, Torch) and mode == "memory":
+            print(name, peer.peak_bytes(loss, params, data, trains))
+        elif mode != "compile" or not name.startswith(("ode", "lstm")):  # it would unroll their loops
+            step = peer.inferrer(loss, params, data) if infers else peer.stepper(loss, params, data, trains)
+            print(name, round(median_microseconds(step, peer.wait, 0.15), 1), flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("mode", choices=("torch", "compile", "jax", "export"))
+    parser.add_argument("mode", choices=("torch", "compile", "jax", "memory", "export"))
     parser.add_argument("names", nargs="*", default=list(WORKLOADS))
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     arguments = parser.parse_intermixed_args()

@@ -152,6 +152,12 @@ bool blas_multiply(Gpu *gpu, const Product *p, bool adds) {
     static const double doubles[] = {0, 1};
     if (!gpu->blas && !start_blas(gpu))
         return false;
+    /* A result that is one spaced-out row can only be written as a column. */
+    if (form_of(p->c, p->m, p->n).operation != NV_CUBLAS_OP_N) {
+        Product turned = *p;
+        transpose_product(&turned);
+        return blas_multiply(gpu, &turned, adds);
+    }
     Gemm gemm = {p,
                  form_of(p->a, p->m, p->k),
                  form_of(p->b, p->k, p->n),

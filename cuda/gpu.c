@@ -31,10 +31,14 @@ ct_status gpu_leave(Gpu *gpu, bool ok) {
 
 static ct_status run(const Backend *backend, Kernel kernel, const Launch *launch) {
     static GpuKernel *const kernels[KERNEL_COUNT] = {
-        [KERNEL_COPY] = gpu_copy,     [KERNEL_ASSIGN] = gpu_assign,   [KERNEL_POINTWISE] = gpu_pointwise,
-        [KERNEL_MATMUL] = gpu_matmul, [KERNEL_REDUCE] = gpu_reduce,   [KERNEL_LINES] = gpu_lines,
-        [KERNEL_GATHER] = gpu_gather, [KERNEL_SCATTER] = gpu_scatter, [KERNEL_SEQUENCE] = gpu_sequence,
-        [KERNEL_RANDOM] = gpu_random, [KERNEL_UPDATE] = gpu_update,
+        [KERNEL_COPY] = gpu_copy,           [KERNEL_ASSIGN] = gpu_assign,
+        [KERNEL_POINTWISE] = gpu_pointwise, [KERNEL_MATMUL] = gpu_matmul,
+        [KERNEL_REDUCE] = gpu_reduce,       [KERNEL_LINES] = gpu_lines,
+        [KERNEL_GATHER] = gpu_gather,       [KERNEL_SCATTER] = gpu_scatter,
+        [KERNEL_SEQUENCE] = gpu_sequence,   [KERNEL_RANDOM] = gpu_random,
+        [KERNEL_UPDATE] = gpu_update,       [KERNEL_CONVOLUTION] = gpu_convolution,
+        [KERNEL_POOL] = gpu_pool,           [KERNEL_NORM] = gpu_norm,
+        [KERNEL_ATTENTION] = gpu_attention, [KERNEL_RECURRENT] = gpu_recurrent,
     };
     Gpu *gpu = gpu_of(backend);
     return gpu_enter(gpu, launch->name) ? gpu_leave(gpu, kernels[kernel](gpu, launch)) : ct_error_code();

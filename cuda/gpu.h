@@ -57,7 +57,8 @@ bool gpu_with_room(Gpu *gpu, const char *call, Library library, unsigned (*attem
 /* The kernels, for a thread that has entered. They return false with the error set. */
 typedef bool GpuKernel(Gpu *gpu, const Launch *launch);
 GpuKernel gpu_copy, gpu_assign, gpu_pointwise, gpu_matmul, gpu_reduce, gpu_lines, gpu_sort, gpu_search,
-    gpu_gather, gpu_scatter, gpu_sequence, gpu_random, gpu_update;
+    gpu_gather, gpu_scatter, gpu_sequence, gpu_random, gpu_update, gpu_convolution, gpu_pool, gpu_norm,
+    gpu_attention, gpu_recurrent;
 
 static inline bool gpu_copy_tensor(Gpu *gpu, Tensor *to, Tensor *from) {
     return gpu_copy(gpu, &(Launch){gpu->op, to, &from, 1, NULL});
@@ -65,5 +66,5 @@ static inline bool gpu_copy_tensor(Gpu *gpu, Tensor *to, Tensor *from) {
 
 /* A dense temporary. NULL with the error set. */
 static inline Tensor *gpu_temporary(Gpu *gpu, ct_dtype dtype, Layout dense) {
-    return tensor_new("scratch", &gpu->backend, dtype, &dense);
+    return tensor_scratch(&gpu->backend, dtype, dense);
 }

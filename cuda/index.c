@@ -50,9 +50,8 @@ bool gpu_search(Gpu *gpu, const Launch *launch) {
 
 /* Lines that only repeat one another are sorted once. NULL with the error set. */
 static Tensor *order_of(Gpu *gpu, const Tensor *index, int dim) {
-    Layout layout = layout_of(index);
-    for (int d = 0; d < layout.rank; d++)
-        layout.axes[d].size = d == dim || layout.axes[d].stride ? layout.axes[d].size : 1;
+    Layout layout = distinct_layout(index);
+    layout.axes[dim] = index->axes[dim];
     Tensor *distinct = tensor_view(gpu->op, index, &layout, 0);
     Tensor *order = distinct ? gpu_temporary(gpu, CT_I64, dense_like(distinct)) : NULL;
     if (order && !gpu_sort(gpu, &(Launch){gpu->op, order, &distinct, 1, &(LineArgs){LINE_ARGSORT, dim}})) {

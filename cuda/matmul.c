@@ -98,6 +98,17 @@ static bool multiply_staged(Gpu *gpu, Product *product, Tensor *out, Tensor *add
     return ok;
 }
 
+static bool multiply_floats(Gpu *gpu, const Launch *launch, Tensor *addend);
+
+/* For a result that is part of a larger tensor. */
+static bool multiply_apart(Gpu *gpu, Launch launch, Tensor *addend) {
+    Tensor *out = launch.out;
+    launch.out = gpu_temporary(gpu, out->dtype, dense_like(out));
+    bool ok = launch.out && multiply_floats(gpu, &launch, addend) && gpu_copy_tensor(gpu, out, launch.out);
+    tensor_release(launch.out);
+    return ok;
+}
+
 static bool multiply_floats(Gpu *gpu, const Launch *launch, Tensor *addend) {
     Tensor *out = launch->out;
     Product product;
@@ -106,8 +117,10 @@ static bool multiply_floats(Gpu *gpu, const Launch *launch, Tensor *addend) {
     if (product.terms.depth > 0 || is_worth_splitting(&product, out) ||
         (out->dtype != dtype && out->dtype != compute_dtype(dtype)) ||
         (addend && addend->dtype != out->dtype))
-        return multiply_staged(gpu, &product, out, addend);
-    return (!addend || gpu_copy_tensor(gpu, out, addend)) && blas_multiply(gpu, &product, addend != NULL);
+        return is_packed(out) ? multiply_staged(gpu, &product, out, addend)
+                              : multiply_apart(gpu, *launch, addend);
+    return (!addend || addend == out || gpu_copy_tensor(gpu, out, addend)) &&
+           blas_multiply(gpu, &product, addend != NULL);
 }
 
 /* Folding the batches of matrices that cuBLAS accepts can give one that it does not: from rows that repeat or

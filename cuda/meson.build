@@ -1,6 +1,8 @@
 sources += files(
+  'attention.c',
   'blas.c',
   'compile.c',
+  'convolution.c',
   'generate.c',
   'gpu.c',
   'grid.c',
@@ -9,8 +11,11 @@ sources += files(
   'map.c',
   'matmul.c',
   'memory.c',
+  'norm.c',
   'nvidia.c',
+  'pool.c',
   'program.c',
+  'recurrent.c',
   'reduce.c',
   'sort.c',
   'update.c',
@@ -18,11 +23,13 @@ sources += files(
 
 # NVRTC compiles the kernels at run time, so their text goes into the library, with all that they include.
 kernel_files = [
-  'cotan/types.h', 'tensor/dtype.h', 'tensor/nest.h', 'kernels/arguments.h', 'kernels/constants.h', 'kernels/fault.h',
+  'cotan/types.h', 'tensor/dtype.h', 'tensor/nest.h', 'kernels/arguments.h', 'kernels/cells.h', 'kernels/layers.h', 'kernels/pooling.h',
+  'kernels/constants.h', 'kernels/fault.h',
   'kernels/formulas.h', 'kernels/gamma.h', 'kernels/half.h', 'kernels/number.h', 'kernels/pointwise.def',
   'kernels/pointwise.h', 'kernels/update.h', 'kernels/update_step.h',
 ]
 foreach name : [
+  'cells.cu', 'norm.cu', 'patches.cu', 'pool.cu', 'scores.cu', 'vocabulary.cuh',
   'copy.cu', 'device.cuh', 'extremes.cu', 'index.cu', 'libc.cuh', 'line.cuh', 'packet.cuh', 'parameters.h', 'philox.cuh',
   'platform.cuh', 'pointwise.cu', 'product.cu', 'random.cu', 'reduce.cu', 'running.cuh', 'sequence.cu', 'softmax.cu',
   'softmax_gradient.cu', 'sort.cu', 'team.cuh', 'totals.cu', 'update.cu',

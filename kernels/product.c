@@ -12,8 +12,7 @@ static void swap(int64_t *x, int64_t *y) {
     *y = old;
 }
 
-/* Computes c's transpose instead, as b' x a'. */
-static void transpose_product(Product *p) {
+void transpose_product(Product *p) {
     Matrix a = p->a;
     p->a = transposed(p->b), p->b = transposed(a);
     p->c = transposed(p->c), p->addend = transposed(p->addend);

@@ -15,8 +15,11 @@ typedef struct {
     Plan batches, terms;
 } Product;
 
-/* The operands are not empty, and out is dense, with one of its last two dims innermost. */
+/* The operands are not empty, and one of out's last two dims is contiguous. */
 void product_plan(Product *product, const Launch *launch);
 
 /* f32 or f64: what the sums of a product in floats run in. */
 ct_dtype product_arithmetic(const Launch *launch);
+
+/* Computes c's transpose instead, as b' x a'. */
+void transpose_product(Product *product);

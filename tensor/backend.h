@@ -21,6 +21,11 @@ typedef enum {
     KERNEL_SEQUENCE,
     KERNEL_RANDOM,
     KERNEL_UPDATE,
+    KERNEL_CONVOLUTION,
+    KERNEL_POOL,
+    KERNEL_NORM,
+    KERNEL_ATTENTION,
+    KERNEL_RECURRENT,
     KERNEL_COUNT
 } Kernel;
 
@@ -31,6 +36,7 @@ typedef struct {
     Tensor *const *in;
     int count;
     const void *args;
+    int written; /* how many of the last inputs are further results */
 } Launch;
 
 /* KERNEL_POINTWISE on one element, given a value for each role. */

@@ -29,6 +29,9 @@ bool ct_dtype_is_float(ct_dtype dtype) {
 }
 
 bool check_dtype(const char *op, ct_dtype dtype) {
+    /* The dtype of a failed op's result keeps that failure's message, as the result does. */
+    if (dtype == CT_NO_DTYPE && ct_error_code() != CT_OK)
+        return false;
     return or_invalid(dtype) || FAIL_FALSE(CT_ERR_DTYPE, "%s: %d is not a dtype", op, (int)dtype);
 }
 

@@ -12,6 +12,7 @@ typedef struct Scope {
     struct Scope *outer;
     uint64_t id; /* larger than those of the scopes around it, and unique in the process */
     bool outer_no_grad;
+    ct_dtype outer_autocast;
 } Scope;
 
 enum { IDS_PER_LEASE = 1 << 20, MOST_IDLE_SLOTS = 64 * SLOTS_PER_CHUNK };
@@ -90,7 +91,10 @@ ct_scope ct_scope_open(void) {
         return (ct_scope){0};
     if (next_id % IDS_PER_LEASE == 0)
         next_id = atomic_fetch_add(&leased_ids, IDS_PER_LEASE) + IDS_PER_LEASE;
-    *scope = (Scope){.outer = innermost, .id = next_id++, .outer_no_grad = this_thread.no_grad};
+    *scope = (Scope){.outer = innermost,
+                     .id = next_id++,
+                     .outer_no_grad = this_thread.no_grad,
+                     .outer_autocast = this_thread.autocast};
     innermost = scope;
     return (ct_scope){scope->id};
 }
@@ -99,6 +103,7 @@ static void close_innermost(void) {
     Scope *scope = innermost;
     innermost = scope->outer;
     this_thread.no_grad = scope->outer_no_grad;
+    this_thread.autocast = scope->outer_autocast;
     while (scope->slots)
         release_slot(scope->slots);
     slab_give(scope, sizeof *scope);

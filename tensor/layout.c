@@ -25,6 +25,15 @@ Layout row_major(ct_dims shape) {
     return layout;
 }
 
+Layout channels_last(ct_dims shape) {
+    Layout layout = row_major(shape);
+    int order[CT_MAX_RANK] = {1};
+    for (int i = 1; i < shape.count - 1; i++)
+        order[i] = shape.count - i;
+    pack_in_order(&layout, order);
+    return layout;
+}
+
 ct_dims layout_shape(const Layout *layout) {
     ct_dims shape = {.count = layout->rank};
     for (int d = 0; d < layout->rank; d++)

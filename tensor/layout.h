@@ -49,6 +49,8 @@ static inline bool same_sizes(const Axis *a, const Axis *b, int rank) {
 
 /* Row-major strides for a shape that passed check_shape. */
 Layout row_major(ct_dims shape);
+/* Dense strides for [batch, channels, ...] with the channels innermost. */
+Layout channels_last(ct_dims shape);
 ct_dims layout_shape(const Layout *layout);
 bool same_shape(ct_dims a, ct_dims b);
 

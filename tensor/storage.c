@@ -6,18 +6,28 @@ static void count_bytes(Usage *usage, size_t bytes) {
     }
 }
 
-Storage *storage_new(const Backend *backend, int64_t elements, int64_t element_size) {
+static Storage *pooled(const Backend *backend, size_t bytes, bool is_scratch) {
     Storage *storage = storage_header(backend);
-    if (!storage || (elements <= 1 && !backend->remote))
-        return storage;
-    size_t bytes = (size_t)((elements ? elements : 1) * element_size);
+    if (!storage)
+        return NULL;
     if (holds_data(backend) && !(storage->data = pool_take_from(backend->pool, bytes))) {
         storage_free(storage);
         return NULL;
     }
-    storage->pooled_bytes = bytes;
-    count_bytes(backend->usage, bytes);
+    storage->pooled_bytes = bytes, storage->is_scratch = is_scratch;
+    if (!is_scratch)
+        count_bytes(backend->usage, bytes);
     return storage;
+}
+
+Storage *storage_new(const Backend *backend, int64_t elements, int64_t element_size) {
+    if (elements <= 1 && !backend->remote)
+        return storage_header(backend);
+    return pooled(backend, (size_t)((elements ? elements : 1) * element_size), false);
+}
+
+Storage *storage_scratch(const Backend *backend, size_t bytes) {
+    return pooled(backend, bytes ? bytes : 1, true);
 }
 
 Storage *storage_borrow(const Backend *backend, void *data) {
@@ -31,7 +41,8 @@ Storage *storage_borrow(const Backend *backend, void *data) {
 
 void storage_free(Storage *storage) {
     if (storage->pooled_bytes) {
-        storage->backend->usage->live_bytes -= storage->pooled_bytes;
+        if (!storage->is_scratch)
+            storage->backend->usage->live_bytes -= storage->pooled_bytes;
         if (holds_data(storage->backend))
             pool_give_to(storage->backend->pool, storage->data, storage->pooled_bytes);
     }

@@ -16,7 +16,7 @@ typedef struct {
         float f32;
     } scalar;                 /* the data of a one-element tensor on the CPU */
     _Atomic uint32_t version; /* counts writes, so that the tape notices when a saved value changed */
-    bool borrowed;
+    bool borrowed, is_scratch;
     void (*release)(void *context); /* of borrowed data, or NULL */
     void *context;
 } Storage;
@@ -30,6 +30,7 @@ static inline Storage *storage_header(const Backend *backend) {
 }
 
 Storage *storage_new(const Backend *backend, int64_t elements, int64_t element_size);
+Storage *storage_scratch(const Backend *backend, size_t bytes); /* for a kernel; not counted as tensor data */
 Storage *storage_borrow(const Backend *backend, void *data);
 
 void storage_free(Storage *storage);

@@ -55,6 +55,14 @@ Tensor *tensor_new(const char *op, const Backend *backend, ct_dtype dtype, const
     return tensor_over(op, storage, dtype, dense, 0);
 }
 
+Tensor *tensor_scratch(const Backend *backend, ct_dtype dtype, Layout dense) {
+    int64_t numel;
+    if (!count_elements("scratch", &dense, &numel))
+        return NULL;
+    return tensor_over("scratch", storage_scratch(backend, (size_t)(numel * dtype_size(dtype))), dtype,
+                       &dense, 0);
+}
+
 Tensor *tensor_view(const char *op, const Tensor *source, const Layout *layout, int64_t offset) {
     return tensor_over(op, storage_retain(source->storage), source->dtype, layout, source->offset + offset);
 }
@@ -93,6 +101,18 @@ ct_dims shape_of(const Tensor *t) {
     return shape;
 }
 
+bool is_packed(const Tensor *t) {
+    Layout dense = dense_like(t);
+    return has_layout(t, &dense);
+}
+
+Layout distinct_layout(const Tensor *t) {
+    Layout layout = layout_of(t);
+    for (int d = 0; d < layout.rank; d++)
+        layout.axes[d].size = layout.axes[d].stride ? layout.axes[d].size : min64(layout.axes[d].size, 1);
+    return layout;
+}
+
 bool has_layout(const Tensor *t, const Layout *layout) {
     if (t->rank != layout->rank)
         return false;
@@ -128,8 +148,5 @@ bool is_exclusive(const Tensor *t) {
     if (ref_read(&t->references) != 1 || ref_read(&t->storage->references) != 1 || t->storage->borrowed ||
         t->node || t->weak)
         return false;
-    if (t->row_major)
-        return true;
-    Layout dense = dense_like(t);
-    return has_layout(t, &dense);
+    return t->row_major || is_packed(t);
 }

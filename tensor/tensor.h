@@ -24,6 +24,8 @@ struct Tensor {
 
 /* These return NULL with the error set. */
 Tensor *tensor_new(const char *op, const Backend *backend, ct_dtype dtype, const Layout *dense);
+/* A kernel's temporary. */
+Tensor *tensor_scratch(const Backend *backend, ct_dtype dtype, Layout dense);
 /* Takes over the caller's reference to storage, which may be NULL after a failure. */
 Tensor *tensor_over(const char *op, Storage *storage, ct_dtype dtype, const Layout *layout, int64_t offset);
 /* An untracked view; offset counts from the source's first element. */
@@ -70,6 +72,10 @@ static inline Layout dense_like(const Tensor *t) {
     return layout;
 }
 
+/* Whether t fills one block of memory, in any order of its dims. */
+bool is_packed(const Tensor *t);
+/* The layout of t with its expanded dims cut to size 1. */
+Layout distinct_layout(const Tensor *t);
 /* Whether t has this shape and these strides. */
 bool has_layout(const Tensor *t, const Layout *layout);
 /* Whether the memory that the two span intersects. */

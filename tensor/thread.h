@@ -9,6 +9,7 @@
 typedef struct Thread {
     uint32_t id; /* 0 until enrolled */
     bool no_grad;
+    ct_dtype autocast;      /* CT_NO_DTYPE when it is off */
     const Backend *backend; /* where tensors are created; NULL is the CPU */
     /* Tensors made minus tensors freed here. Counting per thread spares every op a contended atomic. */
     _Atomic int64_t live_tensors[BACKEND_SLOTS];

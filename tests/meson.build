@@ -1,4 +1,4 @@
-op_table = shared_library('op_table', 'ops/array.c', 'ops/reference.c', 'ops/table.c', dependencies: [cotan, libm])
+op_table = shared_library('op_table', 'ops/array.c', 'ops/layer_rows.c', 'ops/reference.c', 'ops/table.c', dependencies: [cotan, libm])
 
 cmocka = cc.find_library('cmocka', required: get_option('tests'))
 if not cmocka.found()
@@ -28,7 +28,7 @@ endif
 
 suites = {}
 foreach name : [
-  'autograd', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'gradcheck', 'lifetime', 'matmul', 'precision', 'print',
+  'autograd', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'gradcheck', 'layers', 'lifetime', 'matmul', 'precision', 'print',
   'process', 'random', 'shapes', 'training',
 ]
   suites += {name: executable('test_' + name, 'test_' + name + '.c', dependencies: support)}

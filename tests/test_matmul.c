@@ -157,7 +157,6 @@ static void large_shapes_of_each_kind(void **state) {
 }
 
 static void broadcasting_copies_nothing(void **state) {
-    need_cpu();
     ct_tensor a = ct_ones(CT_DIMS(50, 1, 2, 500), CT_F32),
               b = ct_expand(ct_ones(CT_DIMS(500, 2), CT_F32), CT_DIMS(40, 500, 2));
     ct_reset_peak_memory(test_device());

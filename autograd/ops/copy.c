@@ -46,6 +46,16 @@ ct_tensor ct_contiguous(ct_tensor t) {
     return finish_copy(&call, call.backend, call.in[0]->dtype, row_major(shape_of(call.in[0])));
 }
 
+ct_tensor in_layout(ct_tensor t, ct_dtype dtype, Layout dense) {
+    static const Op op = {.name = "contiguous", .backward = copy_backward};
+    Call call;
+    if (!call_begin(&call, &op, &t, 1))
+        return NULL;
+    if (call.in[0]->dtype == dtype && has_layout(call.in[0], &dense))
+        return call_finish_unchanged(&call);
+    return finish_copy(&call, call.backend, dtype, dense);
+}
+
 ct_tensor ct_clone(ct_tensor t) {
     static const Op op = {.name = "clone", .backward = copy_backward};
     Call call;

@@ -1,6 +1,8 @@
 /* Gather and scatter-add, which are each other's gradient, and the ops made of them. */
 #include "autograd/ops/ops.h"
 
+#include <inttypes.h>
+
 enum { DATA, INDEX, SOURCE };
 
 ct_tensor as_index(const char *op, ct_tensor index) {
@@ -198,4 +200,25 @@ ct_tensor ct_one_hot(ct_tensor index, int64_t classes, ct_dtype dtype) {
         return NULL;
     ct_tensor one = ct_cast(ct_to(ct_int(1), ct_device_of(positions)), dtype);
     return ct_escape(scatter(&op, zeros_view(shape, one), (IndexArgs){-1, true}, positions, one));
+}
+
+ct_tensor ct_embedding(ct_tensor index, ct_tensor weight, int64_t padding_index) {
+    static const Op op = {"embedding", KERNEL_GATHER, gather_backward, {SAVES_INPUT(INDEX)}};
+    CT_SCOPED;
+    ct_tensor list = ct_flatten(as_index(op.name, index), 0, -1);
+    const Tensor *table = list ? resolve(op.name, weight) : NULL;
+    ct_dims shape = ct_shape(index);
+    if (!table || !check_rank(op.name, shape.count + 1))
+        return NULL;
+    if (table->rank != 2)
+        return FAIL_NULL(CT_ERR_SHAPE, "embedding: the weight is %s, but must be [count, width]",
+                         SHAPE_TEXT(table));
+    if (padding_index < CT_NO_PADDING || padding_index >= table->axes[0].size)
+        return FAIL_NULL(CT_ERR_INDEX, "embedding: the padding index, %" PRId64 ", is not a row of %s",
+                         padding_index, SHAPE_TEXT(table));
+    ct_tensor rows = gather(&op, weight, 0, spread_index(op.name, weight, 0, list));
+    if (padding_index != CT_NO_PADDING && table->node)
+        rows = ct_where(ct_unsqueeze(ct_eq(list, ct_int(padding_index)), 1), ct_detach(rows), rows);
+    shape.at[shape.count++] = table->axes[1].size;
+    return ct_escape(ct_reshape(rows, shape));
 }

@@ -1,55 +1,78 @@
-#include "autograd/ops/ops.h"
+/* Losses that compare two tensors element by element. */
+#include "autograd/ops/fused.h"
 
-enum { LOGITS, TARGETS, SCALES };
+#include <math.h>
 
-static int last_dim(const Call *call) {
-    return call->in[LOGITS]->rank - 1;
+ct_tensor reduce_losses(const char *op, ct_tensor losses, ct_reduction reduction) {
+    if (losses && (reduction < CT_REDUCE_MEAN || reduction > CT_REDUCE_NONE))
+        return FAIL_NULL(CT_ERR_ARGUMENT, "%s: %d is not a reduction", op, (int)reduction);
+    return reduction == CT_REDUCE_MEAN  ? ct_mean(losses)
+           : reduction == CT_REDUCE_SUM ? ct_sum(losses)
+                                        : losses;
 }
 
-static void logit_gradient_backward(Pullback *p) {
-    ct_tensor probabilities = ct_softmax(saved_input(p, LOGITS), -1);
-    if (wants(p, LOGITS))
-        send_gradient(p, LOGITS,
-                      softmax_pullback(probabilities, ct_mul(p->grad, saved_input(p, SCALES)), -1));
-    if (wants(p, SCALES))
-        send_gradient(p, SCALES,
-                      ct_sub(ct_sum_dims(ct_mul(p->grad, probabilities), CT_DIMS(-1), true),
-                             ct_gather(p->grad, -1, saved_input(p, TARGETS))));
-}
-
-static void line_losses_backward(Pullback *p) {
-    static const Op op = {
-        "cross_entropy",
-        KERNEL_LINES,
-        logit_gradient_backward,
-        {SAVES_INPUT(LOGITS) | SAVES_INPUT(SCALES), 0, SAVES_INPUT(LOGITS) | SAVES_INPUT(TARGETS)}};
+/* Brings x to the compute dtype, so that a half type is rounded once. Returns the loss's dtype, or
+ * CT_NO_DTYPE. */
+static ct_dtype prepare(const char *op, ct_tensor *x, ct_tensor target) {
     Call call;
-    bool ok =
-        call_begin(&call, &op, (ct_tensor[]){saved_input(p, LOGITS), saved_input(p, TARGETS), p->grad}, 3);
-    send_gradient(p, LOGITS,
-                  ok ? finish_lines(&call, LINE_CROSS_ENTROPY_GRAD, last_dim(&call), input_dtype(p, LOGITS),
-                                    SAME_LENGTH)
-                     : NULL);
+    if (!call_begin(&call, &(Op){.name = op, .takes_weak = true}, (ct_tensor[]){*x, target}, 2) ||
+        (!call.in[1]->weak && !check_optional(op, "target", target, shape_of(call.in[0]))))
+        return CT_NO_DTYPE;
+    ct_dtype common = common_dtype(op, call.in, 2);
+    *x = common ? ct_cast(*x, compute_dtype(float_dtype(common))) : NULL;
+    return *x ? loss_dtype(float_dtype(common)) : CT_NO_DTYPE;
 }
 
-ct_tensor ct_cross_entropy(ct_tensor logits, ct_tensor targets) {
-    static const Op op = {
-        "cross_entropy", KERNEL_LINES, line_losses_backward, {SAVES_INPUT(LOGITS) | SAVES_INPUT(TARGETS)}};
-    Call call;
+static ct_tensor compare(const char *op, Row row, ct_tensor x, ct_tensor target, double constant,
+                         ct_reduction reduction) {
     CT_SCOPED;
-    if (!call_begin(&call, &op, (ct_tensor[]){logits, targets}, 2))
+    ct_dtype dtype = prepare(op, &x, target);
+    if (!dtype)
         return NULL;
-    const Tensor *z = call.in[LOGITS], *y = call.in[TARGETS];
-    if (!is_float(z->dtype))
-        return FAIL_NULL(CT_ERR_DTYPE, "cross_entropy: the logits must be floats, not %s",
-                         ct_dtype_name(z->dtype));
-    if (z->rank != y->rank + 1 || !same_sizes(z->axes, y->axes, y->rank) || (y->numel && !z->numel))
-        return FAIL_NULL(
-            CT_ERR_SHAPE,
-            "cross_entropy: the logits are %s and the targets %s, but they must be [..., classes] and [...]",
-            SHAPE_TEXT(z), SHAPE_TEXT(y));
-    if (!call_begin(&call, &op, (ct_tensor[]){logits, ct_unsqueeze(as_index(op.name, targets), -1)}, 2))
+    return ct_escape(ct_cast(
+        reduce_losses(op, pointwise(row, (ct_tensor[]){x, target, ct_float(constant)}), reduction), dtype));
+}
+
+ct_tensor ct_mse_loss(ct_tensor x, ct_tensor target, ct_reduction reduction) {
+    return compare("mse_loss", ROW_squared_error, x, target, 0, reduction);
+}
+
+ct_tensor ct_l1_loss(ct_tensor x, ct_tensor target, ct_reduction reduction) {
+    return compare("l1_loss", ROW_absolute_error, x, target, 0, reduction);
+}
+
+ct_tensor ct_huber_loss(ct_tensor x, ct_tensor target, double delta, ct_reduction reduction) {
+    if (!(delta > 0 && isfinite(delta)))
+        return FAIL_NULL(CT_ERR_ARGUMENT, "huber_loss: delta is %g, but must be positive", delta);
+    return compare("huber_loss", ROW_huber, x, target, delta, reduction);
+}
+
+ct_binary_cross_entropy_options ct_binary_cross_entropy_defaults(void) {
+    return (ct_binary_cross_entropy_options){CT_REDUCE_MEAN, CT_NONE, CT_NONE};
+}
+
+static bool check_weights(const char *op, const char *role, ct_tensor weights, ct_dims shape) {
+    const Tensor *t = weights == CT_NONE ? NULL : resolve(op, weights);
+    if (t && !broadcasts_to(shape_of(t), shape))
+        return FAIL_FALSE(CT_ERR_SHAPE, "%s: the %s, %s, does not broadcast to %s", op, role, SHAPE_TEXT(t),
+                          DIMS_TEXT(shape));
+    return t || weights == CT_NONE;
+}
+
+ct_tensor ct_binary_cross_entropy_with_logits(ct_tensor logits, ct_tensor target,
+                                              ct_binary_cross_entropy_options options) {
+    const char *op = "binary_cross_entropy";
+    CT_SCOPED;
+    ct_dtype dtype = prepare(op, &logits, target);
+    if (!dtype || !check_weights(op, "weight", options.weight, ct_shape(logits)) ||
+        !check_weights(op, "pos_weight", options.pos_weight, ct_shape(logits)))
         return NULL;
-    ct_tensor losses = finish_lines(&call, LINE_CROSS_ENTROPY, last_dim(&call), compute_dtype(z->dtype), 1);
-    return ct_escape(ct_cast(ct_mean(losses), z->dtype));
+    ct_tensor losses = pointwise(ROW_binary_cross_entropy, (ct_tensor[]){logits, target});
+    if (options.pos_weight != CT_NONE) {
+        ct_tensor extra = ct_mul(target, ct_sub(ct_cast(options.pos_weight, ct_dtype_of(logits)), ct_int(1)));
+        losses = multiply_add(extra, pointwise(ROW_binary_cross_entropy, (ct_tensor[]){logits, ct_int(1)}),
+                              losses);
+    }
+    losses = options.weight == CT_NONE ? losses : ct_mul(losses, options.weight);
+    return ct_escape(ct_cast(reduce_losses(op, losses, options.reduction), dtype));
 }

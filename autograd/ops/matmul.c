@@ -113,7 +113,10 @@ static ct_tensor multiply(ct_tensor a, ct_tensor b, ct_dtype dtype) {
 ct_tensor ct_matmul(ct_tensor a, ct_tensor b) {
     const Tensor *left = resolve("matmul", a), *right = left ? resolve("matmul", b) : NULL;
     ct_dtype dtype = right ? product_dtype("matmul", left->dtype, right->dtype) : CT_NO_DTYPE;
-    return dtype ? multiply(a, b, dtype) : NULL;
+    if (autocast_dtype(dtype) == dtype)
+        return dtype ? multiply(a, b, dtype) : NULL;
+    CT_SCOPED;
+    return ct_escape(ct_matmul(ct_cast(a, autocast_dtype(dtype)), ct_cast(b, autocast_dtype(dtype))));
 }
 
 ct_tensor ct_matmul_as(ct_tensor a, ct_tensor b, ct_dtype result) {
@@ -141,6 +144,12 @@ ct_tensor ct_linear(ct_tensor x, ct_tensor weight, ct_tensor bias) {
     ct_dtype dtype = product_dtype("linear", input->dtype, w->dtype);
     if (!dtype || (offsets && !(dtype = promote("linear", dtype, offsets->dtype))))
         return NULL;
+    if (autocast_dtype(dtype) != dtype) {
+        CT_SCOPED;
+        dtype = autocast_dtype(dtype);
+        return ct_escape(
+            ct_linear(ct_cast(x, dtype), ct_cast(weight, dtype), offsets ? ct_cast(bias, dtype) : CT_NONE));
+    }
     if (input->rank == 1) {
         CT_SCOPED;
         return ct_escape(ct_squeeze(ct_linear(ct_unsqueeze(x, 0), weight, bias), 0));

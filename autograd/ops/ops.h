@@ -47,3 +47,15 @@ ct_dtype common_dtype(const char *op, Tensor *const *in, int count);
 bool check_weak_fits(const char *op, const Tensor *t, ct_dtype dtype);
 /* Fails unless t may be written in place. */
 bool check_writable(const char *op, const Tensor *t);
+
+/* a * b + c */
+static inline ct_tensor multiply_add(ct_tensor a, ct_tensor b, ct_tensor c) {
+    return pointwise(ROW_multiply_add, (ct_tensor[]){a, b, c});
+}
+/* t in this dtype and this dense layout, which has its shape. It is copied only if need be. */
+ct_tensor in_layout(ct_tensor t, ct_dtype dtype, Layout dense);
+
+/* What the thread's autocast makes of a product's dtype, and of a loss's. */
+ct_dtype autocast_dtype(ct_dtype dtype);
+ct_dtype loss_dtype(ct_dtype dtype);
+ct_tensor reduce_losses(const char *op, ct_tensor losses, ct_reduction reduction);

@@ -118,6 +118,20 @@ ct_tensor ct_bernoulli(ct_dims shape, ct_tensor probability, ct_dtype dtype) {
     return ct_escape(ct_cast(ct_lt(unit, probability), dtype));
 }
 
+ct_tensor ct_dropout(ct_tensor x, double p, bool training) {
+    const Tensor *t = resolve("dropout", x);
+    if (!t || !check_float("dropout", t->dtype))
+        return NULL;
+    if (!(p >= 0 && p <= 1))
+        return FAIL_NULL(CT_ERR_ARGUMENT, "dropout: p is %g, but must be from 0 to 1", p);
+    if (!training || p == 0)
+        return ct_cast(x, t->dtype);
+    CT_SCOPED;
+    ct_tensor kept =
+        ct_ge(draw("dropout", backend_of(t), (RandomArgs){DRAW_UNIFORM}, shape_of(t), CT_F32), ct_float(p));
+    return ct_escape(pointwise(ROW_dropout, (ct_tensor[]){x, kept, ct_float(p < 1 ? 1 / (1 - p) : 0)}));
+}
+
 static ct_tensor uniform_beside(const Tensor *weights, int64_t length) {
     ct_dims shape = shape_of(weights);
     shape.at[shape.count - 1] = length;

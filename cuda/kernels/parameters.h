@@ -1,7 +1,7 @@
 /* What the host passes to each kernel. */
 #pragma once
 
-#include "kernels/arguments.h"
+#include "kernels/layers.h"
 #include "tensor/nest.h"
 
 enum { BLOCK_THREADS = 256, WARP = 32, VECTOR_BYTES = 16 };
@@ -125,3 +125,40 @@ typedef struct {
     char **pointers; /* [3][batch_count] */
     Alarm alarm;
 } ProductParameters;
+
+/* Patches are [images, window rows, window columns, groups, tap rows, tap columns, channels of a group], and
+ * dense. */
+typedef enum { PATCHES_TAKE, PATCHES_ADD } PatchKind;
+typedef struct {
+    Operand patches, image, bias;
+    int64_t image_strides[4];
+    WindowAxis axes[2];
+    int64_t groups, group_channels, threads;
+} PatchParameters;
+
+typedef struct {
+    Pooling pooling;
+    int64_t threads;
+} PoolParameters;
+
+typedef struct {
+    Operand out, x, other, weight, stats; /* other is the bias, or the gradient */
+    int64_t rows, length, rows_per_split;
+    double epsilon;
+    Team team;
+} NormParameters;
+
+/* Scores are dense, and the mask's rows are found by a plan. */
+typedef struct {
+    Operand scores, slopes, probabilities, score_slopes, mask;
+    Plan mask_rows;
+    int64_t mask_stride, rows, queries, length, visible;
+    double scale;
+    Team team;
+} ScoreParameters;
+
+typedef struct {
+    Sequence sequence;
+    int64_t step;
+    const void *recurrent;
+} CellParameters;

@@ -1,14 +1,5 @@
 /* One FORMULA of pointwise.def. Operand 0 is the result, and each Role has the one after its own number. */
-#include "cuda/kernels/packet.cuh"
-
-typedef bool Mask;
-#define K(fraction) ((Value)(fraction))
-#define constant(x) ((Value)(x))
-#define where(condition, a, b) ((condition) ? (Value)(a) : (Value)(b))
-#define any(condition) (condition)
-#define nan_lanes(x) is_nan(x)
-
-#include "kernels/formulas.h"
+#include "cuda/kernels/vocabulary.cuh"
 
 INLINE Value guard(Value x, bool bad, Fault fault, Fault *found) {
     *found = bad ? fault : *found;

@@ -18,6 +18,9 @@ CT_MUST_USE ct_status ct_backward(ct_tensor loss);
 ct_tensor ct_grad(ct_tensor leaf); /* CT_NONE where none has arrived; later backwards do not change it */
 void ct_zero_grad(ct_tensor leaf); /* drops the gradient */
 
+/* Replaces the gradient with a copy of this one, which has the leaf's shape. */
+CT_MUST_USE ct_status ct_set_grad(ct_tensor leaf, ct_tensor gradient);
+
 /* Sets grads[i] to the gradient of sum(output * cotangent) by the tracked tensor inputs[i]: zeros if output
  * does not depend on it, and NULL on failure. It may be a view, of the cotangent or of another gradient. The
  * cotangent of a one-element output may be CT_NONE.

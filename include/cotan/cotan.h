@@ -6,6 +6,7 @@
 #include <cotan/autograd.h>
 #include <cotan/batches.h>
 #include <cotan/compare.h>
+#include <cotan/convolution.h>
 #include <cotan/copy.h>
 #include <cotan/create.h>
 #include <cotan/device.h>
@@ -17,6 +18,7 @@
 #include <cotan/loss.h>
 #include <cotan/matmul.h>
 #include <cotan/model.h>
+#include <cotan/norm.h>
 #include <cotan/optimizer.h>
 #include <cotan/pointwise.h>
 #include <cotan/progress.h>
@@ -24,6 +26,7 @@
 #include <cotan/reduce.h>
 #include <cotan/scan.h>
 #include <cotan/scope.h>
+#include <cotan/sequence.h>
 #include <cotan/shape.h>
 #include <cotan/types.h>
 #include <cotan/update.h>

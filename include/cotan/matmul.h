@@ -20,6 +20,11 @@ ct_tensor ct_linear(ct_tensor x, ct_tensor weight, ct_tensor bias);
  * and contracts the pair with the smallest result first. Dtypes follow from ct_sum and ct_matmul. */
 ct_tensor ct_einsum(const char *equation, const ct_tensor *operands, int count);
 
+/* Mixed precision, for this thread, until the scope closes. With CT_BF16, ct_matmul, ct_linear, convolutions
+ * and attention round their f32 operands to bf16 and give bf16, and losses give f32. Parameters and their
+ * gradients stay f32. CT_NO_DTYPE turns it off. */
+CT_MUST_USE ct_status ct_set_autocast(ct_dtype dtype);
+
 CT_END_API
 
 #endif

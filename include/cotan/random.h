@@ -29,6 +29,9 @@ ct_tensor ct_randperm(int64_t count); /* 0 to count - 1 in random order, as i64 
 /* Draws count i64 positions along the last dim, in proportion to the weights there. */
 ct_tensor ct_multinomial(ct_tensor weights, int64_t count, bool replacement);
 
+/* In training, zeroes each float with probability p, and scales the others by 1 / (1 - p). */
+ct_tensor ct_dropout(ct_tensor x, double p, bool training);
+
 CT_END_API
 
 #endif

@@ -1,8 +1,7 @@
 #include "kernels/cpu/gemm_step.h"
 
 #include "kernels/cpu/blis_gemm.h"
-
-#include <string.h>
+#include "kernels/cpu/panels.h"
 
 static GemmBlock as_block(const GemmStep *step) {
     return (GemmBlock){.m = step->m,
@@ -27,20 +26,6 @@ GemmStep step_part(GemmStep step, int64_t row, int64_t rows, int64_t column, int
     return step;
 }
 
-static void pack_b(const GemmMethod *method, const GemmStep *step, char *panels) {
-    const int64_t width = method->loops->panel_width;
-    if (step->b.dtype == step->c.dtype && step->b.column_stride == 1) {
-        method->loops->pack(panels, step->b.data, step->k, step->n, step->b.row_stride);
-        return;
-    }
-    Matrix panel = dense_matrix(panels, step->c.dtype, width);
-    for (int64_t column = 0; column < step->n; column += width, panel = matrix_at(panel, step->k, 0)) {
-        if (column + width > step->n)
-            memset(panel.data, 0, (size_t)(step->k * width * dtype_size(panel.dtype)));
-        copy_block(panel, matrix_at(step->b, 0, column), step->k, min64(width, step->n - column));
-    }
-}
-
 static void multiply_packing_a(const GemmMethod *method, const GemmStep *step, GemmBlock block,
                                char *buffer) {
     Matrix packed = dense_matrix(buffer, step->c.dtype, step->k);
@@ -59,7 +44,7 @@ static void multiply_packing_a(const GemmMethod *method, const GemmStep *step, G
 static void multiply_tiles(const GemmMethod *method, const GemmStep *step, bool packs_b, char *scratch) {
     const int64_t width = method->loops->panel_width;
     if (packs_b)
-        pack_b(method, step, scratch);
+        pack_panels(step->b, step->k, step->n, step->c.dtype, scratch);
     GemmBlock block = as_block(step);
     block.b_panel_stride = packs_b ? step->k * width : width;
     if (packs_b)

@@ -29,9 +29,7 @@ typedef struct {
 } Job;
 
 ct_status cpu_check_index(const char *op, Tensor *index, int64_t size) {
-    Layout distinct = layout_of(index);
-    for (int d = 0; d < distinct.rank; d++)
-        distinct.axes[d].size = distinct.axes[d].stride ? distinct.axes[d].size : 1;
+    Layout distinct = distinct_layout(index);
     Tensor *values = tensor_view(op, index, &distinct, 0);
     if (!values)
         return ct_error_code();

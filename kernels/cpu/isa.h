@@ -2,8 +2,8 @@
  * drivers beside this file reach them through these tables. */
 #pragma once
 
-#include "kernels/arguments.h"
 #include "kernels/cpu/block.h"
+#include "kernels/layers.h"
 
 typedef void Convert(void *restrict to, const void *restrict from, int64_t count);
 typedef Convert *const ConvertTable[DTYPE_COUNT][DTYPE_COUNT];
@@ -59,6 +59,12 @@ typedef struct {
 typedef void LineLoop(const Panel *panel);
 typedef LineLoop *const LineLoops[LINE_COUNT];
 
+/* Where one stretch of a gathered product's inner dim starts: an offset into each row of a, and a row of b.
+ */
+typedef struct {
+    int64_t a_offset, b_row;
+} GemmRun;
+
 /* c = a x b + addend, where b, c and addend have contiguous rows, and addend may be c or NULL. b comes in
  * panels of GemmLoops.panel_width columns, and may be read up to a whole number of vectors. */
 typedef struct {
@@ -71,6 +77,10 @@ typedef struct {
     int64_t c_row_stride;
     const void *addend;
     int64_t addend_row_stride;
+    /* In a gathered product, a's rows start at these offsets, and the inner dim is several runs of k. */
+    const int64_t *a_rows;
+    const GemmRun *runs;
+    int64_t run_count;
 } GemmBlock;
 typedef struct {
     int lanes, tile_rows, panel_width;
@@ -80,6 +90,9 @@ typedef struct {
     /* The same product where a's rows and b's columns are contiguous; b_panel_stride is then a column's.
      * It reads back from the end of the k elements by one vector, even if k is less. */
     void (*dots)(const GemmBlock *block);
+    /* A gathered product without an inner dim: column j of c is the sum over the runs of a's element j times
+     * b's. */
+    void (*depthwise)(const GemmBlock *block);
 } GemmLoops;
 
 struct UpdateStep;
@@ -95,6 +108,36 @@ typedef struct {
 } RandomLoops;
 typedef void PhiloxLoop(uint32_t *words, uint64_t seed, uint64_t first_block, int64_t blocks);
 
+enum { NORM_ROWS_AT_ONCE = 32, SCORE_ROWS_AT_ONCE = 48 };
+
+/* Rows of a norm, which lie one after another. stats has each row's mean and inverse deviation. */
+typedef struct {
+    int64_t rows, length;
+    const NormArgs *args;
+    void *out, *stats;
+    const void *x, *weight, *other; /* the bias, or the gradient */
+} NormRows;
+
+/* Rows of attention scores, which become probabilities. slopes, their gradient, becomes that of the scores.
+ */
+typedef struct {
+    int64_t rows, length, row_stride;
+    int64_t visible; /* how many keys the first row sees; each later row sees one more */
+    double scale;
+    void *scores, *slopes;
+    const void *mask; /* NULL, or contiguous rows */
+    bool mask_selects;
+} ScoreRows;
+
+typedef struct {
+    /* One row of the image or of the windows, whichever the kind writes. */
+    void (*pool)(const Pooling *pooling, int64_t image, int64_t row, const Span *column_spans);
+    void (*norm)(const NormRows *rows);
+    void (*scores)(const ScoreRows *rows);
+    /* Some units of some rows. recurrent has, for each row and gate, `units` products of the state. */
+    void (*cells)(const Sequence *sequence, int64_t step, Span rows, Span units, const void *recurrent);
+} LayerLoops;
+
 typedef struct {
     const PointwiseLoops *pointwise;
     const FoldLoops *fold;
@@ -104,6 +147,7 @@ typedef struct {
     const GemmLoops *gemm;
     const RandomLoops *random;
     UpdateLoop *update;
+    const LayerLoops *layers;
 } TypedLoops;
 
 typedef struct {

@@ -173,3 +173,7 @@ ct_status cpu_reduce(const Launch *launch) {
 ct_status cpu_fold_all(Tensor *t, Fold fold, ct_dtype dtype, void *result) {
     return reduce(dense_matrix(result, dtype, 0), NULL, t, &(ReduceArgs){fold, ALL_DIMS, false}, dtype);
 }
+
+ct_status cpu_add_partials(Tensor *out, Tensor *partials) {
+    return cpu_reduce(&(Launch){"sum", out, &partials, 1, &(ReduceArgs){FOLD_SUM, 1}});
+}

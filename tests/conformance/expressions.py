@@ -39,7 +39,29 @@ def pad_last(a: Any, mode: str) -> Any:
     return F.pad(lines, (2, 1), mode).reshape(*a.shape[:-1], a.size(-1) + 3).to(a.dtype)
 
 
-HELPERS = {f.__name__: f for f in (real, wide, number, size, along, ranked, pad_last)}
+def images(a: Any) -> Any:
+    return a.unsqueeze(-3).flatten(0, -3)
+
+
+def lines(a: Any) -> Any:
+    return a.unsqueeze(-2).flatten(0, -2)
+
+
+def rotary(a: Any) -> Any:
+    half = a.size(-1) // 2
+    angles = torch.arange(a.size(-2))[:, None] * 10000 ** (-torch.arange(half).double() / half)
+    cos, sin, first, second = angles.cos().to(a.dtype), angles.sin().to(a.dtype), a[..., :half], a[..., half:]
+    return torch.cat([first * cos - second * sin, second * cos + first * sin], -1)
+
+
+def recurrent(cell: Any, a: Any, numbers: Any, gates: int) -> Any:
+    steps, column = lines(a).T[..., None], numbers.reshape(-1, 1)
+    zero = a.new_zeros(1, steps.size(1), 1)
+    weights = [column[:gates], column[4 : 4 + gates]]
+    return cell(steps, (zero, zero) if gates == 4 else zero, weights, False, 1, 0.0, True, False, False)[0][..., 0].T
+
+
+HELPERS = {f.__name__: f for f in (real, wide, number, size, along, ranked, pad_last, images, lines, rotary, recurrent)}
 NAMES = {"torch": torch, "F": F, "vector_norm": torch.linalg.vector_norm, **HELPERS}
 
 

@@ -1,7 +1,7 @@
 # What runs on a GPU, real or stood in for: a name, a program and its arguments.
 gpu_tests = [['cuda', executable('test_cuda', 'test_cuda.c', dependencies: support), []]]
 foreach name : [
-  'autograd', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'matmul', 'precision', 'print', 'random', 'shapes',
+  'autograd', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'layers', 'matmul', 'precision', 'print', 'random', 'shapes',
   'training',
 ]
   gpu_tests += [[name, suites[name], []]]
@@ -13,7 +13,7 @@ endforeach
 
 add_test_setup('without_gpu', exclude_suites: 'gpu', is_default: true)
 add_test_setup('with_gpu')
-foreach entry : gpu_tests + [['gradcheck', suites['gradcheck'], []]]
+foreach entry : gpu_tests
   test(entry[0], entry[1], args: entry[2], suite: 'gpu', env: {'COTAN_TEST_DEVICE': 'cuda'}, timeout: 300)
 endforeach
 

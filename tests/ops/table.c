@@ -1,5 +1,6 @@
 #include "table.h"
 
+#include "layer_rows.h"
 #include "reference.h"
 
 #include <math.h>
@@ -80,6 +81,7 @@ static int64_t circled(int64_t position, int64_t size) {
         return element;                                                     \
     }
 #include "elementwise.def"
+#include "layers.def"
 #include "structured.def"
 #undef ELEMENTWISE
 #undef STRUCTURED
@@ -93,6 +95,7 @@ static int64_t circled(int64_t position, int64_t size) {
     ROW(name, inputs, takes, gives, call, torch, false)
 static const OpRow rows[] = {
 #include "elementwise.def"
+#include "layers.def"
 #include "structured.def"
 };
 
@@ -152,6 +155,8 @@ static ct_tensor make_input(char letter, ct_dims shape, ct_dims first, int dim, 
     case 'I': return random_positions(first, size_at(first, dim));
     case 'L': return random_positions(CT_DIMS(size_at(first, dim)), size_at(first, dim));
     case 'T': return random_positions(without(first, -1), last);
+    case 'R': return random_positions(CT_DIMS(size_at(first, 0)), size_at(first, 0));
+    case 'K': return random_values('u', CT_DIMS(3, 3), dtype);
     case 'W': return random_values('u', CT_DIMS(last, last), dtype);
     case 'V': return random_values('u', CT_DIMS(last), dtype);
     default: return random_values(letter, shape, dtype);

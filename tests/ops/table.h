@@ -23,7 +23,8 @@ typedef struct {
      *   x any values   p positive   n not zero   u between -1 and 1   e whole numbers from 0 to 3
      * These follow from the first input's shape:
      *   M a bool mask   I an index along dim   L a list of positions along dim
-     *   W a square matrix of the last size   V a vector of the last size   T a class for each line */
+     *   W a square matrix of the last size   V a vector of the last size   T a class for each line
+     *   R a list of positions along the first dim   K a 3 x 3 matrix */
     const char *inputs;
     const char *source; /* of the call */
     const char *torch;  /* the same in Python, with a, b, c and dim */

@@ -99,6 +99,8 @@ static void compare_values(const Trial *trial, const Array *inputs, ct_dims shap
     if (!trial->row->broadcasts && count > 0)
         terms = (int64_t)fmax((double)count_of(inputs[0].shape) / (double)count,
                               (double)size_at(inputs[0].shape, -1));
+    /* Each element meets up to nine taps of a window. */
+    terms *= strchr(trial->row->inputs, 'K') ? 9 : 1;
     /* A large result is sampled, from its end, where the partial tiles are. */
     for (int64_t position = count - 1; position >= 0;
          position -= 1 + (count - position > 20 ? count / MOST_COMPARED : 0)) {

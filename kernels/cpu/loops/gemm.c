@@ -4,25 +4,54 @@
 
 /* The tile's sums, one row of b and one element of a fill the registers: 16 of them, or 32 with AVX-512. */
 enum { TILE_ROWS = 6, TILE_VECTORS = VECTOR_BYTES == 64 ? 4 : 2, PANEL_WIDTH = TILE_VECTORS * LANES };
-enum { DOTS_AT_ONCE = 4 };
+enum { DOTS_AT_ONCE = 4, DEPTHWISE_ROWS = 8 };
 
-/* Covers all n columns with tiles of a constant size. */
-INLINE void multiply_strip(const GemmBlock *block, int rows, int vectors) {
+typedef Value Tile[TILE_ROWS][TILE_VECTORS];
+
+INLINE void add_strided(Tile sums, const GemmBlock *block, const Element *b, int rows, int vectors) {
     const int64_t a_row = block->a_row_stride, a_column = block->a_column_stride, b_row = block->b_row_stride;
-    const Element *panel = block->b;
-    for (int64_t column = 0; column < block->n; column += PANEL_WIDTH, panel += block->b_panel_stride) {
-        Value sums[TILE_ROWS][TILE_VECTORS];
+    const Element *a = block->a;
+#pragma GCC unroll 2
+    for (int64_t left = block->k; left > 0; left--, a += a_column, b += b_row) {
 #pragma GCC unroll 24
         for (int i = 0; i < rows * vectors; i++)
-            sums[i / vectors][i % vectors] = (Value){0};
-        const Element *a = block->a, *b = panel;
-#pragma GCC unroll 2
-        for (int64_t left = block->k; left > 0; left--, a += a_column, b += b_row) {
+            sums[i / vectors][i % vectors] +=
+                a[i / vectors * a_row] * load(b + (int64_t)(i % vectors) * LANES);
+    }
+}
+
+INLINE void add_gathered(Tile sums, const GemmBlock *block, const Element *panel, int rows, int vectors) {
+    const int64_t a_column = block->a_column_stride, b_row = block->b_row_stride, k = block->k;
+    const Element *a[TILE_ROWS];
+#pragma GCC unroll 6
+    for (int row = 0; row < rows; row++)
+        a[row] = (const Element *)block->a + block->a_rows[row];
+    for (const GemmRun *run = block->runs, *end = run + block->run_count; run < end; run++) {
+        const Element *b = panel + run->b_row * b_row, *last = b + k * b_row;
+        int64_t at = run->a_offset;
+        do {
 #pragma GCC unroll 24
             for (int i = 0; i < rows * vectors; i++)
                 sums[i / vectors][i % vectors] +=
-                    a[i / vectors * a_row] * load(b + (int64_t)(i % vectors) * LANES);
-        }
+                    a[i / vectors][at] * load(b + (int64_t)(i % vectors) * LANES);
+            at += a_column;
+        } while ((b += b_row) != last);
+    }
+}
+
+/* Covers all n columns with tiles of a constant size. */
+INLINE void multiply_strip(const GemmBlock *block, int rows, int vectors, bool gathers) {
+    const Element *panel = block->b;
+    for (int64_t column = 0; column < block->n; column += PANEL_WIDTH, panel += block->b_panel_stride) {
+        Tile sums;
+#pragma GCC unroll 24
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] = (Value){0};
+        if (gathers)
+            add_gathered(sums, block, panel, rows, vectors);
+        else
+            add_strided(sums, block, panel, rows, vectors);
+
         Element *c = (Element *)block->c + column;
         const int64_t c_row = block->c_row_stride, addend_row = block->addend_row_stride;
         if (block->addend) {
@@ -45,13 +74,17 @@ INLINE void multiply_strip(const GemmBlock *block, int rows, int vectors) {
 #else
 #define EACH_TILE(X) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2)
 #endif
-#define SPECIALISE(rows, vectors)                                  \
-    static void strip_##rows##x##vectors(const GemmBlock *block) { \
-        multiply_strip(block, rows, vectors);                      \
+#define SPECIALISE(rows, vectors)                                     \
+    static void strip_##rows##x##vectors(const GemmBlock *block) {    \
+        multiply_strip(block, rows, vectors, false);                  \
+    }                                                                 \
+    static void gathered_##rows##x##vectors(const GemmBlock *block) { \
+        multiply_strip(block, rows, vectors, true);                   \
     }
 EACH_TILE(SPECIALISE)
-#define ENTRY(rows, vectors) [rows][vectors] = strip_##rows##x##vectors,
-static void (*const strips[TILE_ROWS + 1][TILE_VECTORS + 1])(const GemmBlock *) = {EACH_TILE(ENTRY)};
+
+#define ENTRY(rows, vectors) [rows][vectors] = {strip_##rows##x##vectors, gathered_##rows##x##vectors},
+static void (*const strips[TILE_ROWS + 1][TILE_VECTORS + 1][2])(const GemmBlock *) = {EACH_TILE(ENTRY)};
 
 /* The columns from `first` on, which are fewer than a panel. A partial vector goes through a buffer. */
 static void multiply_edge(GemmBlock edge, int64_t first, int64_t n) {
@@ -64,7 +97,7 @@ static void multiply_edge(GemmBlock edge, int64_t first, int64_t n) {
     edge.c = whole ? c : buffer[0];
     edge.c_row_stride = whole ? c_row : PANEL_WIDTH;
     edge.addend = whole ? addend : NULL;
-    strips[edge.m][ceil_div(edge.n, LANES)](&edge);
+    strips[edge.m][ceil_div(edge.n, LANES)][edge.a_rows != NULL](&edge);
     for (int64_t row = 0; !whole && row < edge.m; row++)
         for (int64_t i = 0; i < edge.n; i++)
             c[row * c_row + i] =
@@ -77,10 +110,13 @@ static void multiply(const GemmBlock *block) {
     for (int64_t left = block->m; left > 0; left -= strip.m) {
         /* A tile of under four rows waits on its own sums, so the last two share their rows evenly. */
         strip.m = left <= TILE_ROWS ? left : left < 2 * (int64_t)TILE_ROWS ? (left + 1) / 2 : TILE_ROWS;
-        strips[strip.m][TILE_VECTORS](&strip);
+        strips[strip.m][TILE_VECTORS][strip.a_rows != NULL](&strip);
         if (strip.n < block->n)
             multiply_edge(strip, strip.n, block->n);
-        strip.a = (const Element *)strip.a + strip.m * strip.a_row_stride;
+        if (strip.a_rows)
+            strip.a_rows += strip.m;
+        else
+            strip.a = (const Element *)strip.a + strip.m * strip.a_row_stride;
         strip.c = (Element *)strip.c + strip.m * strip.c_row_stride;
         if (strip.addend)
             strip.addend = (const Element *)strip.addend + strip.m * strip.addend_row_stride;
@@ -138,4 +174,37 @@ static void dots(const GemmBlock *block) {
             dot_columns(block, row, column, 1);
 }
 
-const GemmLoops PER_TYPE(gemm) = {LANES, TILE_ROWS, PANEL_WIDTH, multiply, pack, dots};
+INLINE void depthwise_rows(const GemmBlock *block, int64_t row, int rows, int64_t column, int lanes) {
+    const Element *a = (const Element *)block->a + column, *b = (const Element *)block->b + column,
+                  *addend = block->addend;
+    Value sums[DEPTHWISE_ROWS] = {0};
+    for (const GemmRun *run = block->runs; run < block->runs + block->run_count; run++) {
+        Value factor = load_some(b + run->b_row * block->b_row_stride, lanes);
+#pragma GCC unroll 8
+        for (int i = 0; i < rows; i++)
+            sums[i] += load_some(a + block->a_rows[row + i] + run->a_offset, lanes) * factor;
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < rows; i++)
+        store_some((Element *)block->c + (row + i) * block->c_row_stride + column,
+                   addend ? sums[i] + load_some(addend + (row + i) * block->addend_row_stride + column, lanes)
+                          : sums[i],
+                   lanes);
+}
+
+static void depthwise(const GemmBlock *block) {
+    for (int64_t row = 0, rows; row < block->m; row += rows) {
+        rows = block->m - row >= DEPTHWISE_ROWS ? DEPTHWISE_ROWS : 1;
+        int64_t column = 0;
+        for (; column + LANES <= block->n; column += LANES) {
+            if (rows == 1)
+                depthwise_rows(block, row, 1, column, LANES);
+            else
+                depthwise_rows(block, row, DEPTHWISE_ROWS, column, LANES);
+        }
+        for (int64_t i = 0; column < block->n && i < rows; i++)
+            depthwise_rows(block, row + i, 1, column, (int)(block->n - column));
+    }
+}
+
+const GemmLoops PER_TYPE(gemm) = {LANES, TILE_ROWS, PANEL_WIDTH, multiply, pack, dots, depthwise};

@@ -10,5 +10,6 @@ const TypedLoops PER_TYPE(loops) = {
     .gemm = &PER_TYPE(gemm),
     .random = &PER_TYPE(random),
     .update = PER_TYPE(update),
+    .layers = &(const LayerLoops){PER_TYPE(pool), PER_TYPE(norm), PER_TYPE(scores), PER_TYPE(cells)},
 #endif
 };

@@ -50,6 +50,23 @@ INLINE void store(Element *to, Value value) {
     memcpy(to, &value, sizeof value);
 }
 
+/* The first `count` lanes; a load makes the others zero. */
+INLINE Value load_some(const Element *from, int count) {
+    if (count == LANES)
+        return load(from);
+    Value value = {0};
+    for (int lane = 0; lane < count; lane++)
+        value[lane] = from[lane];
+    return value;
+}
+
+INLINE void store_some(Element *to, Value value, int count) {
+    if (count == LANES)
+        store(to, value);
+    for (int lane = 0; count < LANES && lane < count; lane++)
+        to[lane] = value[lane];
+}
+
 INLINE Mask lane_numbers(void) {
     static const ElementBits numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     Mask lanes;

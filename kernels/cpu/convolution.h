@@ -1,0 +1,24 @@
+/* What the two halves of the convolution share. */
+#pragma once
+
+#include "kernels/cpu/bands.h"
+#include "kernels/cpu/cpu.h"
+
+/* A product is made for each group. Where each group has one channel on both sides, all of them make one
+ * depthwise product instead. */
+typedef struct {
+    bool is_depthwise;
+    int64_t count, inputs, outputs; /* of products, and of the image's and the output's channels in each */
+    int64_t taps;
+} Groups;
+
+static inline Groups groups_of(const ConvolutionArgs *args, const Tensor *weight) {
+    int64_t inputs = weight->axes[1].size, outputs = weight->axes[0].size / args->groups;
+    int64_t taps = args->axes[0].taps * args->axes[1].taps;
+    return args->groups > 1 && inputs == 1 && outputs == 1
+               ? (Groups){true, 1, args->groups, args->groups, taps}
+               : (Groups){false, args->groups, inputs, outputs, taps};
+}
+
+ct_status make_weight(const Launch *launch);
+ct_status window_is_too_large(const Launch *launch);
