@@ -22,7 +22,7 @@ blis = cc.find_library('blis', static: true, has_headers: 'blis.h')
 blis_archive = run_command(cc.cmd_array(), get_option('c_link_args'), '-print-file-name=libblis.a', check: true)
 cc.has_header('dlpack/dlpack.h', required: true)
 cc.has_header('Random123/philox.h', required: true)
-system_libraries = [vector_math, libm, threads, zlib, jansson]
+system_libraries = [vector_math, libm, threads, zlib, jansson, cc.find_library('csv', has_headers: 'csv.h')]
 
 sources = []
 # Most copies here are of a few dims, where GCC's string instructions and library calls cost more than the copy.
@@ -62,6 +62,8 @@ meson.override_dependency('cotan', cotan)
 install_subdir('include/cotan', install_dir: get_option('includedir'))
 import('pkgconfig').generate(cotan_shared, description: 'A reverse-mode autodiff tensor engine',
   libraries_private: system_libraries)
+
+subdir('distributed')
 
 if not meson.is_subproject()
   subdir('examples')

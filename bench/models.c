@@ -182,7 +182,10 @@ bool workload_start(Workload *workload, const char *name) {
             continue;
         if (!read_sizes(workload, name + length) || (kinds[i].start == relu && workload->size_count < 3))
             return false;
+        CT_SCOPED;
         kinds[i].start(workload);
+        for (int j = 0; j < MOST_DATA && workload->data[j]; j++)
+            workload->data[j] = ct_escape(workload->data[j]);
         return true;
     }
     return false;

@@ -14,14 +14,19 @@ static ct_tensor linear(const Workload *w, int index, ct_tensor x) {
 
 enum { IMAGE_BATCH, SIDE, FIRST_WIDTH, SECOND_WIDTH, TAPS, STRIDE };
 
-static ct_tensor cnn_loss(const Workload *w) {
+static ct_tensor conv_pool(const Workload *w, int index, ct_tensor x) {
+    CT_SCOPED;
     ct_conv_options options = ct_conv_defaults();
     options.padding = CT_DIMS(w->sizes[TAPS] / 2), options.stride = CT_DIMS(w->sizes[STRIDE]);
-    ct_tensor x = ct_permute(w->data[0], CT_DIMS(0, 3, 1, 2));
-    for (int i = 0; i < 4; i += 2)
-        x = ct_max_pool2d(ct_relu(ct_conv2d(x, parameter(w, i), parameter(w, i + 1), options)), CT_DIMS(2),
-                          ct_pool_defaults());
-    return ct_cross_entropy(linear(w, 4, ct_flatten(ct_permute(x, CT_DIMS(0, 2, 3, 1)), 1, 3)), w->data[1]);
+    x = ct_relu(ct_conv2d(x, parameter(w, index), parameter(w, index + 1), options));
+    return ct_escape(ct_max_pool2d(x, CT_DIMS(2), ct_pool_defaults()));
+}
+
+static ct_tensor cnn_loss(const Workload *w) {
+    CT_SCOPED;
+    ct_tensor x = conv_pool(w, 2, conv_pool(w, 0, ct_permute(w->data[0], CT_DIMS(0, 3, 1, 2))));
+    return ct_escape(
+        ct_cross_entropy(linear(w, 4, ct_flatten(ct_permute(x, CT_DIMS(0, 2, 3, 1)), 1, 3)), w->data[1]));
 }
 
 void cnn(Workload *w) {
@@ -66,10 +71,11 @@ static ct_tensor block(const Workload *w, int first, ct_tensor h) {
 }
 
 static ct_tensor gpt_loss(const Workload *w) {
+    CT_SCOPED;
     ct_tensor h = ct_add(ct_embedding(w->data[0], parameter(w, 0), CT_NO_PADDING), parameter(w, 1));
     for (int i = 0; i < w->sizes[LAYERS]; i++)
         h = block(w, FIRST_BLOCK + PER_BLOCK * i, h);
-    return ct_cross_entropy(linear(w, 4, norm(w, 2, h)), w->data[1]);
+    return ct_escape(ct_cross_entropy(linear(w, 4, norm(w, 2, h)), w->data[1]));
 }
 
 static void add_norm(Workload *w) {
@@ -101,9 +107,10 @@ void gpt(Workload *w) {
 }
 
 static ct_tensor lstm_loss(const Workload *w) {
+    CT_SCOPED;
     ct_rnn_weights weights = {parameter(w, 1), parameter(w, 2), parameter(w, 3), CT_NONE};
     ct_tensor states = ct_lstm(ct_embedding(w->data[0], parameter(w, 0), CT_NO_PADDING), weights, NULL);
-    return ct_cross_entropy(linear(w, 4, states), w->data[1]);
+    return ct_escape(ct_cross_entropy(linear(w, 4, states), w->data[1]));
 }
 
 void lstm(Workload *w) {

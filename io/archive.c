@@ -67,6 +67,11 @@ ct_tensor ct_archive_get(const ct_archive *archive, const char *name) {
     return value ? ct_detach(handle_in(value)) : NULL;
 }
 
+bool ct_archive_has(const ct_archive *archive, const char *name) {
+    return check_object("archive_has", archive, "archive") && check_object("archive_has", name, "name") &&
+           json_object_get(archive->tensors.values, name);
+}
+
 int ct_archive_count(const ct_archive *archive) {
     return check_object("archive_count", archive, "archive") ? (int)json_array_size(archive->tensors.keys)
                                                              : 0;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static Decimal parse(const char *text) {
     Decimal decimal = {.negative = *text == '-'};
@@ -59,4 +60,28 @@ void decimal_positional(char *text, const Decimal *decimal) {
 void decimal_scientific(char *text, const Decimal *decimal, int exponent_digits) {
     snprintf(text, NUMBER_TEXT_BYTES, "%s%c.%se%+0*d", decimal->negative ? "-" : "", decimal->digits[0],
              decimal->digits + 1, exponent_digits > 2 ? 4 : 3, decimal->exponent);
+}
+
+static NumberText plain_text(Decimal decimal) {
+    NumberText out;
+    decimal_trim(&decimal);
+    if (decimal.exponent >= -4 && decimal.exponent < 16)
+        decimal_positional(out.text, &decimal);
+    else
+        decimal_scientific(out.text, &decimal, 2);
+    char *point = strchr(out.text, '.');
+    if (point && (!point[1] || point[1] == 'e'))
+        memmove(point, point + 1, strlen(point));
+    return out;
+}
+
+NumberText number_text(double value) {
+    if (!isfinite(value))
+        return isnan(value) ? (NumberText){"nan"} : value > 0 ? (NumberText){"inf"} : (NumberText){"-inf"};
+    /* Losses are usually f32, which needs fewer digits. */
+    return plain_text(decimal_shortest(value, (double)(float)value == value ? CT_F32 : CT_F64));
+}
+
+NumberText rounded_text(double value, int digits) {
+    return plain_text(decimal_rounded(value, digits));
 }

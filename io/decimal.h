@@ -21,3 +21,11 @@ void decimal_trim(Decimal *decimal); /* drops trailing zeros */
 void decimal_positional(char *text, const Decimal *decimal);
 /* "1.25e+01", or "1.e+01" */
 void decimal_scientific(char *text, const Decimal *decimal, int exponent_digits);
+
+/* As "12.5", "3", "1e-07" or "nan". The first has the fewest digits that identify the value, as an f32 if it
+ * is one. */
+typedef struct {
+    char text[NUMBER_TEXT_BYTES];
+} NumberText;
+NumberText number_text(double value);
+NumberText rounded_text(double value, int digits);

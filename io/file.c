@@ -177,7 +177,9 @@ static void sync_folder(char *path) {
 
 ct_status file_finish(File *file, bool ok) {
     if (file->stream) {
-        ok = ok && ((fflush(file->stream) == 0 && fsync(fileno(file->stream)) == 0) || cannot_write(file));
+        ok =
+            ok && ((fflush(file->stream) == 0 && !ferror(file->stream) && fsync(fileno(file->stream)) == 0) ||
+                   cannot_write(file));
         bool closed = fclose(file->stream) == 0;
         ok = ok && ((closed && rename(file->temporary, file->target) == 0) || cannot_write(file));
         if (ok)

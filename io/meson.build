@@ -1,10 +1,16 @@
 sources += files(
   'archive.c',
+  'csv.c',
   'decimal.c',
+  'dialect.c',
   'dlpack.c',
   'file.c',
   'idx.c',
   'npy.c',
+  'numeral.c',
+  'plot.c',
   'print.c',
+  'rows.c',
   'safetensors.c',
+  'text.c',
 )

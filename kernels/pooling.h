@@ -28,7 +28,10 @@ INLINE void pool_window(const Pooling *p, PoolKind kind, bool chooses, const Poo
         ((at->image * down->windows + at->row) * across->windows + at->column) * p->channels + channel;
     Value result = constant(0), choice = constant(-1);
     if (kind == POOL_MAX)
-        result = -1 / result;
+        result = -1 / result,
+        choice = constant(at->rows.first < at->rows.end && at->columns.first < at->columns.end
+                              ? K(at->rows.first * across->taps + at->columns.first)
+                              : K(-1));
     else if (chooses)
         choice = load_some((const Element *)p->choices + place, lanes);
     for (int64_t i = at->rows.first; i < at->rows.end; i++) {
@@ -37,9 +40,9 @@ INLINE void pool_window(const Pooling *p, PoolKind kind, bool chooses, const Poo
             (at->image * down->size + tap_place(down, at->row, i)) * across->size * p->channels;
         for (int64_t j = at->columns.first; j < at->columns.end; j++) {
             Value x = load_some(line + tap_place(across, at->column, j) * p->channels, lanes);
-            Value tap = constant(K(i * across->taps + j));
+            Value tap = constant(K((int)(i * across->taps + j)));
             if (kind == POOL_MAX) {
-                Mask wins = (x > result) | nan_lanes(x) | (choice < 0);
+                Mask wins = (x > result) | nan_lanes(x);
                 result = where(wins, x, result), choice = where(wins, tap, choice);
             } else {
                 result = chooses ? where(choice == tap, x, result) : result + x;
@@ -65,8 +68,9 @@ INLINE void spread_windows(const Pooling *p, bool chooses, const PoolPixel *at, 
             if (!chooses)
                 total += x / taps_averaged(&p->args, row, column);
             else if (j >= 0)
-                total += where(
-                    load_some((const Element *)p->choices + place, lanes) == K(i * across->taps + j), x, 0);
+                total += where(load_some((const Element *)p->choices + place, lanes) ==
+                                   K((int)(i * across->taps + j)),
+                               x, 0);
         }
     }
     const int64_t place =

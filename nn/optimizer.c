@@ -1,45 +1,43 @@
-#include "io/check.h"
+#include "nn/optimizer.h"
 
 #include <math.h>
+#include <string.h>
 
-struct ct_optimizer {
-    ct_adamw_options options;
-    ct_schedule schedule;
-    int64_t steps;
-    int count;
-    ct_adamw_slot *active; /* room for the slots that take part in a step */
-    ct_adamw_slot slots[];
-};
-
-/* Moments follow their parameter's order in memory, so that an update runs straight through both. */
-static ct_tensor new_moment(ct_tensor parameter) {
-    return ct_keep(ct_cast(ct_zeros_like(parameter), ct_dtype_of(parameter) == CT_F64 ? CT_F64 : CT_F32));
+static ct_status update(Method method, const double *s, const void *slots, int count) {
+    const ct_adam_options adam = {s[LEARNING_RATE], s[BETA1], s[BETA2], s[EPSILON], s[WEIGHT_DECAY]};
+    if (method == SGD)
+        return ct_sgd_update(
+            slots, count,
+            (ct_sgd_options){s[LEARNING_RATE], s[MOMENTUM], s[DAMPENING], s[WEIGHT_DECAY], s[NESTEROV] != 0});
+    if (method == RMSPROP)
+        return ct_rmsprop_update(slots, count,
+                                 (ct_rmsprop_options){s[LEARNING_RATE], s[BETA2], s[EPSILON], s[WEIGHT_DECAY],
+                                                      s[MOMENTUM], s[CENTERED] != 0});
+    return (method == ADAM ? ct_adam_update : ct_adamw_update)(slots, count, adam);
 }
 
-static bool init_slot(ct_adamw_slot *slot, ct_tensor parameter) {
-    CT_SCOPED;
-    *slot = (ct_adamw_slot){.parameter = ct_keep(parameter),
-                            .first_moment = new_moment(parameter),
-                            .second_moment = new_moment(parameter),
-                            .steps = ct_keep(ct_to(ct_float(0), ct_device_of(parameter)))};
-    return slot->parameter && slot->first_moment && slot->second_moment && slot->steps;
-}
-
-ct_optimizer *ct_adamw(const ct_model *model, ct_adamw_options options) {
-    if (!check_object("adamw", model, "model") || ct_adamw_update(NULL, 0, options))
+static ct_optimizer *optimizer_new(const char *function, Method method, const ct_model *model,
+                                   const double *settings) {
+    if (!check_object(function, model, "model") || update(method, settings, NULL, 0))
         return NULL;
-    int count = ct_model_count(model);
+    const size_t count = (size_t)model->parameter_count;
     if (count == 0) {
-        ct_set_error(CT_ERR_ARGUMENT, "adamw: the model has no parameters yet");
+        ct_set_error(CT_ERR_ARGUMENT, "%s: the model has no parameters yet", function);
         return NULL;
     }
-    ct_optimizer *optimizer =
-        check_memory("adamw", calloc(1, sizeof *optimizer + 2 * (size_t)count * sizeof(ct_adamw_slot)));
+    ct_optimizer *optimizer = check_memory(
+        function, calloc(1, sizeof *optimizer + count * (sizeof(Member) + sizeof(ct_rmsprop_slot))));
     if (!optimizer)
         return NULL;
-    *optimizer = (ct_optimizer){options, ct_schedule_defaults(), 0, count, optimizer->slots + count};
-    for (int i = 0; i < count; i++) {
-        if (!init_slot(&optimizer->slots[i], ct_model_parameter(model, i))) {
+    *optimizer = (ct_optimizer){method, .schedule = ct_schedule_defaults(),
+                                .slots = optimizer->members + count, .count = (int)count};
+    memcpy(optimizer->settings, settings, sizeof optimizer->settings);
+    for (int i = 0; i < optimizer->count; i++) {
+        Member *member = &optimizer->members[i];
+        *member = (Member){check_memory(function, strdup(parameter_entry(model, i)->name)),
+                           ct_keep(parameter_entry(model, i)->value),
+                           .group = {settings[LEARNING_RATE], settings[WEIGHT_DECAY]}};
+        if (!member->name || !member->parameter) {
             ct_optimizer_free(optimizer);
             return NULL;
         }
@@ -47,63 +45,129 @@ ct_optimizer *ct_adamw(const ct_model *model, ct_adamw_options options) {
     return optimizer;
 }
 
+ct_optimizer *ct_sgd(const ct_model *model, ct_sgd_options o) {
+    return optimizer_new("sgd", SGD, model,
+                         (double[SETTINGS]){o.learning_rate, o.weight_decay, [MOMENTUM] = o.momentum,
+                                            o.dampening, o.nesterov});
+}
+
+ct_optimizer *ct_adam(const ct_model *model, ct_adam_options o) {
+    return optimizer_new("adam", ADAM, model,
+                         (double[SETTINGS]){o.learning_rate, o.weight_decay, o.beta1, o.beta2, o.epsilon});
+}
+
+ct_optimizer *ct_adamw(const ct_model *model, ct_adamw_options o) {
+    return optimizer_new("adamw", ADAMW, model,
+                         (double[SETTINGS]){o.learning_rate, o.weight_decay, o.beta1, o.beta2, o.epsilon});
+}
+
+ct_optimizer *ct_rmsprop(const ct_model *model, ct_rmsprop_options o) {
+    return optimizer_new("rmsprop", RMSPROP, model,
+                         (double[SETTINGS]){o.learning_rate, o.weight_decay, [BETA2] = o.alpha, o.epsilon,
+                                            o.momentum, [CENTERED] = o.centered});
+}
+
 void ct_optimizer_free(ct_optimizer *optimizer) {
     for (int i = 0; optimizer && i < optimizer->count; i++) {
-        const ct_adamw_slot *slot = &optimizer->slots[i];
-        ct_release(slot->parameter);
-        ct_release(slot->first_moment);
-        ct_release(slot->second_moment);
-        ct_release(slot->steps);
+        const Member *member = &optimizer->members[i];
+        free(member->name);
+        ct_release(member->parameter);
+        ct_release(member->steps);
+        for (int state = 0; state < MOST_STATES; state++)
+            ct_release(member->states[state]);
     }
     free(optimizer);
+}
+
+static int states_needed(const ct_optimizer *optimizer) {
+    const bool has_momentum = optimizer->settings[MOMENTUM] != 0;
+    if (optimizer->method == RMSPROP)
+        return has_momentum || optimizer->settings[CENTERED] != 0 ? 3 : 1;
+    return optimizer->method == SGD ? has_momentum : 2;
+}
+
+/* States follow their parameter's order in memory, so that an update runs straight through both. */
+static bool make_states(Member *member, int count) {
+    bool ok = member->steps || (member->steps = ct_keep(ct_to(ct_float(0), ct_device_of(member->parameter))));
+    for (int i = 0; ok && i < count; i++)
+        ok = member->states[i] || (member->states[i] = ct_keep(ct_cast(ct_zeros_like(member->parameter),
+                                                                       wide_dtype(member->parameter))));
+    return ok;
+}
+
+static void fill_slot(const ct_optimizer *optimizer, int index, const Member *m) {
+    if (optimizer->method == SGD)
+        ((ct_sgd_slot *)optimizer->slots)[index] =
+            (ct_sgd_slot){m->parameter, m->gradient, m->states[0], m->steps};
+    else if (optimizer->method == RMSPROP)
+        ((ct_rmsprop_slot *)optimizer->slots)[index] =
+            (ct_rmsprop_slot){m->parameter, m->gradient, m->states[0], m->states[1], m->states[2], m->steps};
+    else
+        ((ct_adam_slot *)optimizer->slots)[index] =
+            (ct_adam_slot){m->parameter, m->gradient, m->states[0], m->states[1], m->steps};
+}
+
+/* Updates `first`, and the later members that have its settings. */
+static ct_status update_group(ct_optimizer *optimizer, Member *first) {
+    int count = 0;
+    for (Member *m = first; m < optimizer->members + optimizer->count; m++) {
+        if (m->gradient == CT_NONE ||
+            (m != first && (m->group[LEARNING_RATE] != first->group[LEARNING_RATE] ||
+                            m->group[WEIGHT_DECAY] != first->group[WEIGHT_DECAY])))
+            continue;
+        fill_slot(optimizer, count++, m);
+        m->gradient = CT_NONE;
+    }
+    double settings[SETTINGS];
+    memcpy(settings, optimizer->settings, sizeof settings);
+    settings[LEARNING_RATE] =
+        first->group[LEARNING_RATE] * schedule_factor(optimizer->schedule, optimizer->steps);
+    settings[WEIGHT_DECAY] = first->group[WEIGHT_DECAY];
+    return update(optimizer->method, settings, optimizer->slots, count);
 }
 
 ct_status ct_optimizer_step(ct_optimizer *optimizer) {
     if (!check_object("optimizer_step", optimizer, "optimizer"))
         return ct_error_code();
     CT_SCOPED;
-    int count = 0;
-    for (int i = 0; i < optimizer->count; i++) {
-        optimizer->active[count] = optimizer->slots[i];
-        optimizer->active[count].gradient = ct_grad(optimizer->slots[i].parameter);
-        count += optimizer->active[count].gradient != CT_NONE;
-    }
-    ct_adamw_options options = optimizer->options;
-    options.learning_rate = ct_optimizer_learning_rate(optimizer);
-    if (ct_adamw_update(optimizer->active, count, options))
-        return ct_error_code();
-    for (int i = 0; i < count; i++)
-        ct_zero_grad(optimizer->active[i].parameter);
+    Member *const end = optimizer->members + optimizer->count;
+    for (Member *member = optimizer->members; member < end; member++)
+        if (!(member->gradient = ct_grad(member->parameter)) ||
+            (member->gradient != CT_NONE && !make_states(member, states_needed(optimizer))))
+            return ct_error_code();
+    for (Member *member = optimizer->members; member < end; member++)
+        if (member->gradient != CT_NONE && update_group(optimizer, member))
+            return ct_error_code();
+    ct_optimizer_zero_grad(optimizer);
     optimizer->steps++;
     return CT_OK;
 }
 
-ct_schedule ct_schedule_defaults(void) {
-    return (ct_schedule){0};
+void ct_optimizer_zero_grad(ct_optimizer *optimizer) {
+    for (int i = 0; check_object("optimizer_zero_grad", optimizer, "optimizer") && i < optimizer->count; i++)
+        ct_zero_grad(optimizer->members[i].parameter);
 }
 
-ct_status ct_optimizer_set_schedule(ct_optimizer *optimizer, ct_schedule schedule) {
-    if (!check_object("optimizer_set_schedule", optimizer, "optimizer"))
+int64_t ct_optimizer_steps(const ct_optimizer *optimizer) {
+    return check_object("optimizer_steps", optimizer, "optimizer") ? optimizer->steps : CT_NO_SIZE;
+}
+
+ct_group ct_group_defaults(const ct_optimizer *optimizer) {
+    if (!check_object("group_defaults", optimizer, "optimizer"))
+        return (ct_group){(double)NAN, (double)NAN};
+    return (ct_group){optimizer->settings[LEARNING_RATE], optimizer->settings[WEIGHT_DECAY]};
+}
+
+ct_status ct_optimizer_set_group(ct_optimizer *optimizer, const char *pattern, ct_group group) {
+    const char *function = "optimizer_set_group";
+    if (!check_object(function, optimizer, "optimizer") || !check_object(function, pattern, "pattern") ||
+        update(optimizer->method, (double[SETTINGS]){group.learning_rate, group.weight_decay}, NULL, 0))
         return ct_error_code();
-    if (schedule.warmup_steps < 0 || schedule.decay_steps < 0 || !(schedule.final_factor >= 0))
-        return ct_set_error(
-            CT_ERR_ARGUMENT,
-            "optimizer_set_schedule: warmup_steps, decay_steps and final_factor must be at least 0");
-    optimizer->schedule = schedule;
-    return CT_OK;
-}
-
-static double schedule_factor(ct_schedule schedule, int64_t step) {
-    if (step < schedule.warmup_steps)
-        return (double)(step + 1) / (double)schedule.warmup_steps;
-    if (schedule.decay_steps == 0)
-        return 1;
-    double progress = fmin(1, (double)(step - schedule.warmup_steps) / (double)schedule.decay_steps);
-    return schedule.final_factor + (1 - schedule.final_factor) * (1 + cos(M_PI * progress)) / 2;
-}
-
-double ct_optimizer_learning_rate(const ct_optimizer *optimizer) {
-    if (!check_object("optimizer_learning_rate", optimizer, "optimizer"))
-        return (double)NAN;
-    return optimizer->options.learning_rate * schedule_factor(optimizer->schedule, optimizer->steps);
+    bool found = false;
+    for (Member *member = optimizer->members; member < optimizer->members + optimizer->count; member++)
+        if (name_matches(pattern, member->name))
+            member->group[LEARNING_RATE] = group.learning_rate,
+            member->group[WEIGHT_DECAY] = group.weight_decay, found = true;
+    return found ? CT_OK
+                 : ct_set_error(CT_ERR_ARGUMENT, "%s: no parameter's name matches \"%s\"", function, pattern);
 }

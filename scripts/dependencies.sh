@@ -31,6 +31,7 @@ need_build_tools() {
     need librandom123-dev has_header Random123/philox.h
     need libdlpack-dev has_header dlpack/dlpack.h
     need libjansson-dev has_header jansson.h
+    need libcsv-dev has_header csv.h
     need zlib1g-dev has_header zlib.h
     [ "$(uname -m)" = x86_64 ] || need libsleef-dev has_header sleef.h
 }

@@ -199,8 +199,8 @@ bool check_dims(const char *op, ct_dims dims, int rank, unsigned *mask) {
     return true;
 }
 
-DimsText dims_text(ct_dims dims) {
-    DimsText out = {"["};
+ct_dims_string ct_dims_text(ct_dims dims) {
+    ct_dims_string out = {"["};
     size_t length = 1;
     for (int d = 0; d < dims.count && d < CT_MAX_RANK; d++)
         length += (size_t)snprintf(out.text + length, sizeof out.text - length, "%s%" PRId64, d ? "," : "",

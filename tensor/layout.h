@@ -79,9 +79,4 @@ bool check_real_dim(const char *op, int *dim, int rank);
 /* Sets a bit for each of the dims, which must differ. */
 bool check_dims(const char *op, ct_dims dims, int rank, unsigned *mask);
 
-/* "[64,4]", valid until the end of the enclosing statement. */
-typedef struct {
-    char text[CT_MAX_RANK * 21 + 3];
-} DimsText;
-DimsText dims_text(ct_dims dims);
-#define DIMS_TEXT(dims) (dims_text(dims).text)
+#define DIMS_TEXT(dims) (ct_dims_text(dims).text)

@@ -28,11 +28,20 @@ endif
 
 suites = {}
 foreach name : [
-  'autograd', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'gradcheck', 'layers', 'lifetime', 'matmul', 'precision', 'print',
-  'process', 'random', 'shapes', 'training',
+  'autograd', 'checkpoints', 'csv', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'gradcheck', 'layers', 'lifetime',
+  'matmul', 'metrics', 'models', 'optimizers', 'precision', 'print', 'process', 'random', 'shapes', 'training',
 ]
-  suites += {name: executable('test_' + name, 'test_' + name + '.c', dependencies: support)}
+  suites += {name: executable('test_' + name, 'test_' + name + '.c', dependencies: support,
+    c_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'))}
   test(name, suites[name], timeout: 600)
 endforeach
+
+mpirun = find_program('mpirun', required: false)
+if mpi.found() and mpirun.found()
+  test('mpi', executable('test_mpi', 'test_mpi.c', dependencies: [support, cotan_mpi],
+    c_args: '-DMPIRUN="@0@"'.format(mpirun.full_path())), timeout: 300)
+else
+  test('mpi', find_program('sh'), args: ['-c', 'echo "SKIPPED: data-parallel training needs Open MPI"; exit 77'])
+endif
 
 subdir('cuda')

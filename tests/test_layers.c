@@ -144,6 +144,8 @@ static void pooling(void **state) {
                     more = pair(0, 0);
             ct_pool_options o = {pair(1, 3), CT_DIMS(between(0, taps.at[0] / 2), between(0, taps.at[1] / 2)),
                                  pair(1, 1 + takes_largest), between(0, 1), between(0, 1)};
+            if (trial % 5 == 0)
+                taps = o.stride = pair(2, 2), o.padding = pair(0, 0), o.dilation = pair(1, 1);
             ct_tensor x = operand(shape, any_dtype()),
                       actual = (takes_largest ? ct_max_pool2d : ct_avg_pool2d)(any_layout(x), taps, o);
             for (int d = 0; d < 2; d++) {

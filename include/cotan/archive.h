@@ -14,6 +14,7 @@ void ct_archive_free(ct_archive *archive);
 /* Names are UTF-8, and each is added once. The archive shares t's storage, but not its tape. */
 CT_MUST_USE ct_status ct_archive_add(ct_archive *archive, const char *name, ct_tensor t);
 ct_tensor ct_archive_get(const ct_archive *archive, const char *name); /* a new handle in the current scope */
+bool ct_archive_has(const ct_archive *archive, const char *name);
 int ct_archive_count(const ct_archive *archive);
 const char *ct_archive_name(const ct_archive *archive, int index); /* NULL past the last */
 

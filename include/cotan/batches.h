@@ -2,7 +2,7 @@
 #ifndef COTAN_BATCHES_H
 #define COTAN_BATCHES_H
 
-#include <cotan/types.h>
+#include <cotan/random.h>
 
 CT_BEGIN_API
 
@@ -22,6 +22,16 @@ void ct_batches_free(ct_batches *batches);
 int64_t ct_batches_per_epoch(const ct_batches *batches); /* CT_NO_SIZE on failure */
 /* Sets batch[i] to the next rows of tensors[i]. The last batch of an epoch is followed by the next epoch. */
 CT_MUST_USE ct_status ct_batches_next(ct_batches *batches, ct_tensor *batch);
+
+/* For one of several processes that go through the data together, which ct_mpi_shard sets up. Each step
+ * covers `count` batches, and a short last one is shared evenly, so that some may get no rows. Before each
+ * shuffle, `agree` must give all of them one random state. */
+typedef struct {
+    int index, count;
+    ct_status (*agree)(ct_random_state *state, void *context);
+    void *context;
+} ct_shard;
+CT_MUST_USE ct_status ct_batches_shard(ct_batches *batches, ct_shard shard); /* starts a new epoch */
 
 CT_END_API
 

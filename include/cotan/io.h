@@ -13,6 +13,9 @@ ct_status ct_print(FILE *out, ct_tensor t);
 /* Reads an IDX file, the format of MNIST, gzipped or not. The result has the file's shape and dtype. */
 ct_tensor ct_load_idx(const char *path);
 
+/* A text file's bytes as a u8 vector, without a byte-order mark, and with "\n" for every line ending. */
+ct_tensor ct_load_text(const char *path);
+
 /* NumPy's .npy. Loading takes versions 1 to 3, either byte order, and Fortran order. Saving is atomic: after
  * a failure or a crash, an older file at path is still whole. The format has no bf16. */
 ct_tensor ct_load_npy(const char *path);

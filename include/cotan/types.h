@@ -26,6 +26,12 @@ extern "C++" template <class... T> constexpr ct_dims ct_dims_(T... n) {
 #define CT_SCALAR ct_dims_()
 #endif
 
+/* For messages: ct_dims_text(shape).text is "[64,4]", until the end of the enclosing statement. */
+typedef struct {
+    char text[CT_MAX_RANK * 21 + 3];
+} ct_dims_string;
+ct_dims_string ct_dims_text(ct_dims dims);
+
 /* In memory, a bool is one byte, and f16 and bf16 are their 16 bits. */
 typedef enum {
     CT_NO_DTYPE = 0,

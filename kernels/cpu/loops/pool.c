@@ -2,28 +2,52 @@
 
 #include "kernels/pooling.h"
 
-/* The copy of the arguments is one that no store can change. */
-INLINE void pool_row(Pooling p, PoolKind kind, bool chooses, PoolPixel at, const Span *column_spans) {
+INLINE bool halves(const WindowAxis *axis) {
+    return axis->taps == 2 && axis->stride == 2 && axis->padding == 0 && axis->dilation == 1 &&
+           axis->size == 2 * axis->windows;
+}
+
+/* The copy of the arguments is one that no store can change. The usual 2 x 2 windows are made constants, so
+ * that their loops unroll. */
+INLINE void pool_row(Pooling p, PoolKind kind, bool chooses, bool is_halving, PoolPixel at,
+                     const Span *column_spans) {
+    for (int d = 0; is_halving && d < 2; d++)
+        p.args.axes[d] = (WindowAxis){2, 2, 0, 1, p.args.axes[d].size, p.args.axes[d].windows};
     const int64_t columns = kind == POOL_SPREAD ? p.args.axes[1].size : p.args.axes[1].windows;
     at.rows = kind == POOL_SPREAD ? windows_around(p.args.axes, at.row) : taps_inside(p.args.axes, at.row);
     for (at.column = 0; at.column < columns; at.column++) {
         at.columns = column_spans[at.column];
-        if (p.channels < LANES)
+        if (is_halving && kind == POOL_SPREAD)
+            at.rows.end = at.rows.first + 1, at.columns.end = at.columns.first + 1;
+        else if (is_halving)
+            at.rows = at.columns = (Span){0, 2};
+        int64_t channel = 0;
+        for (; channel + LANES <= p.channels; channel += LANES)
+            pool_pixel(&p, kind, chooses, &at, channel, LANES);
+        /* The last vector overlaps the one before it, if there is one. */
+        if (channel < p.channels && channel > 0)
+            pool_pixel(&p, kind, chooses, &at, p.channels - LANES, LANES);
+        else if (channel < p.channels)
             pool_pixel(&p, kind, chooses, &at, 0, (int)p.channels);
-        /* The last vector overlaps the one before it. */
-        for (int64_t channel = 0; p.channels >= LANES && channel < p.channels; channel += LANES)
-            pool_pixel(&p, kind, chooses, &at, min64(channel, p.channels - LANES), LANES);
     }
+}
+
+INLINE void pool_row_of_kind(const Pooling *p, PoolKind kind, bool chooses, PoolPixel at,
+                             const Span *column_spans) {
+    if (halves(&p->args.axes[0]) && halves(&p->args.axes[1]))
+        pool_row(*p, kind, chooses, true, at, column_spans);
+    else
+        pool_row(*p, kind, chooses, false, at, column_spans);
 }
 
 void PER_TYPE(pool)(const Pooling *p, int64_t image, int64_t row, const Span *column_spans) {
     PoolPixel at = {image, row};
     if (p->args.kind == POOL_MAX)
-        pool_row(*p, POOL_MAX, true, at, column_spans);
+        pool_row_of_kind(p, POOL_MAX, true, at, column_spans);
     else if (p->args.kind == POOL_TAKE)
-        pool_row(*p, POOL_TAKE, p->choices != NULL, at, column_spans);
+        pool_row_of_kind(p, POOL_TAKE, p->choices != NULL, at, column_spans);
     else if (p->choices)
-        pool_row(*p, POOL_SPREAD, true, at, column_spans);
+        pool_row_of_kind(p, POOL_SPREAD, true, at, column_spans);
     else
-        pool_row(*p, POOL_SPREAD, false, at, column_spans);
+        pool_row_of_kind(p, POOL_SPREAD, false, at, column_spans);
 }

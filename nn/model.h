@@ -1,0 +1,35 @@
+#pragma once
+
+#include "io/check.h"
+
+typedef struct {
+    char *name;
+    ct_tensor handle; /* the user's: the value, or while it is frozen an untracked alias */
+    ct_tensor value;  /* a variable, or a buffer */
+    int owner;        /* the entry that this one is tied to, or its own number */
+    bool is_buffer;
+} Entry;
+
+struct ct_model {
+    Entry *entries;
+    int *parameters; /* the entries that are neither buffers nor tied to another */
+    int count, parameter_count, capacity;
+    bool is_training;
+};
+
+static inline const Entry *parameter_entry(const ct_model *model, int index) {
+    return &model->entries[model->parameters[index]];
+}
+
+/* Whether a name matches one of the shell patterns that '|' separates. */
+bool name_matches(const char *pattern, const char *name);
+
+/* Registers LAYER.MEMBER. */
+ct_tensor add_member(ct_model *model, const char *layer, const char *member, ct_tensor initial,
+                     bool is_buffer);
+/* Fails unless there are a model and a name, and the two sizes are positive. */
+bool check_layer(const char *function, const ct_model *model, const char *name, int64_t in, int64_t out);
+/* Uniform within 1 / sqrt(fan_in) of zero. */
+ct_tensor within_fan(ct_dims shape, int64_t fan_in, ct_dtype dtype);
+/* [out, in], stored as [in, out], which the forward product reads without transposing. */
+ct_tensor dense_weight(int64_t in, int64_t out, int64_t fan_in, ct_dtype dtype);

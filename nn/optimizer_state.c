@@ -1,0 +1,48 @@
+/* An optimizer's part of a checkpoint. */
+#include "nn/optimizer.h"
+#include "nn/state.h"
+
+static void describe_member(State *state, Method method, Member *member) {
+    /* PyTorch's names. */
+    static const char *const suffixes[METHODS][MOST_STATES] = {
+        [SGD] = {".momentum_buffer"},
+        [ADAM] = {".exp_avg", ".exp_avg_sq"},
+        [ADAMW] = {".exp_avg", ".exp_avg_sq"},
+        [RMSPROP] = {".square_avg", ".grad_avg", ".momentum_buffer"},
+    };
+    CT_SCOPED;
+    const char *prefix = "optimizer.state.";
+    ct_tensor parameter = member->parameter;
+    state_numbers(state, (Name){prefix, member->name, ".group"}, member->group, WEIGHT_DECAY + 1, CT_F64);
+    state_optional(state, (Name){prefix, member->name, ".step"}, &member->steps,
+                   ct_to(ct_float(0), ct_device_of(parameter)), CT_F64);
+    for (int i = 0; i < MOST_STATES && suffixes[method][i]; i++)
+        state_optional(state, (Name){prefix, member->name, suffixes[method][i]}, &member->states[i],
+                       parameter, wide_dtype(parameter));
+
+    ct_tensor gradient = ct_grad(parameter) == CT_NONE ? NULL : ct_keep(ct_grad(parameter));
+    state_optional(state, (Name){prefix, member->name, ".grad"}, &gradient, parameter,
+                   ct_dtype_of(parameter));
+    if (state->pass == LOADING && gradient)
+        state->failed |= ct_set_grad(parameter, gradient) != CT_OK;
+    else if (state->pass == LOADING)
+        ct_zero_grad(parameter);
+    ct_release(gradient);
+}
+
+void describe_optimizer(State *state, ct_optimizer *optimizer) {
+    static const char *const names[METHODS] = {"sgd", "adam", "adamw", "rmsprop"};
+    ct_schedule *s = &optimizer->schedule;
+    int64_t counts[] = {optimizer->steps, s->warmup_steps, s->decay_steps, s->step_size};
+    double factors[] = {s->final_factor, s->step_factor};
+    state_numbers(state, (Name){"optimizer.", names[optimizer->method]}, optimizer->settings, SETTINGS,
+                  CT_F64);
+    const int64_t *found = state_numbers(state, (Name){"optimizer.steps"}, counts, 4, CT_I64);
+    state_numbers(state, (Name){"optimizer.factors"}, factors, 2, CT_F64);
+    if (found && ((found[0] | found[1] | found[2] | found[3]) < 0 || found[0] == INT64_MAX))
+        state_misfit(state, DIFFERENT, "optimizer.steps has a count that is out of range");
+    optimizer->steps = counts[0];
+    *s = (ct_schedule){counts[1], counts[2], factors[0], counts[3], factors[1]};
+    for (int i = 0; i < optimizer->count; i++)
+        describe_member(state, optimizer->method, &optimizer->members[i]);
+}
