@@ -57,7 +57,11 @@ GPU_TARGET, GPU_MEAN_TARGET = (1.0, EAGER), 2.0
 
 
 def target(name: str, device: str) -> tuple[float, tuple[str, ...]]:
-    return TARGETS.get(name, RELU_TARGET if name.startswith("relu") else OTHER_TARGET) if device == "cpu" else GPU_TARGET
+    return (
+        TARGETS.get(name, RELU_TARGET if name.startswith("relu") else OTHER_TARGET)
+        if device == "cpu"
+        else GPU_TARGET
+    )
 
 
 def contenders(name: str, device: str) -> tuple[str, ...]:

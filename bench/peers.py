@@ -63,7 +63,9 @@ class Torch:
         leaves = [self.t.tensor(p, requires_grad=True, device=self.device) for p in params]
         return leaves, [self.t.tensor(d, device=self.device) for d in data]
 
-    def answers(self, loss: Loss, params: Sequence[Array], data: Sequence[Array], train: bool) -> dict[str, Array]:
+    def answers(
+        self, loss: Loss, params: Sequence[Array], data: Sequence[Array], train: bool
+    ) -> dict[str, Array]:
         params, data = self.tensors(params, data)
         value = loss(self, params, *data)
         groups = {"p": params, "d": data, "g": self.t.autograd.grad(value, params)}
@@ -142,7 +144,10 @@ class Jax:
         padding = [(w.shape[-1] // 2,) * 2] * 2
         layout = ("NHWC", "HWIO", "NHWC")
         kernel = w.transpose(2, 3, 1, 0)
-        y = self.j.lax.conv_general_dilated(x, kernel, (stride, stride), padding, dimension_numbers=layout) + b
+        y = (
+            self.j.lax.conv_general_dilated(x, kernel, (stride, stride), padding, dimension_numbers=layout)
+            + b
+        )
         n, h, v, c = y.shape
         return self.relu(y[:, : h // 2 * 2, : v // 2 * 2]).reshape(n, h // 2, 2, v // 2, 2, c).max((2, 4))
 

@@ -54,7 +54,9 @@ def mlp() -> Workload:
     return classifier(128, 784, 256, 128, 10, train=True)
 
 
-def cnn(batch: int = 64, side: int = 28, first: int = 16, second: int = 32, taps: int = 3, stride: int = 1) -> Workload:
+def cnn(
+    batch: int = 64, side: int = 28, first: int = 16, second: int = 32, taps: int = 3, stride: int = 1
+) -> Workload:
     def loss(o: Peer, p: Array, x: Array, y: Array) -> Array:
         h = o.conv_pool(o.conv_pool(x, p[0], p[1], stride), p[2], p[3], stride)
         return o.xent(o.linear(h.reshape(batch, -1), *p[4:]), y)
@@ -140,7 +142,9 @@ def bmm() -> Workload:
     return loss, [normal(16, 1, 64, 32), normal(8, 32, 64)], [normal(16, 8, 64, 64)], False
 
 
-WORKLOADS: dict[str, Callable[..., Workload]] = {f.__name__: f for f in (tiny, mlp, cnn, gpt, lstm, gmm, ode, chain, bmm)}
+WORKLOADS: dict[str, Callable[..., Workload]] = {
+    f.__name__: f for f in (tiny, mlp, cnn, gpt, lstm, gmm, ode, chain, bmm)
+}
 
 
 def build(name: str) -> Workload:

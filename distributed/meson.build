@@ -9,3 +9,4 @@ cotan_mpi_library = shared_library('cotan-mpi', 'checkpoint.c', 'gradients.c', '
 cotan_mpi = declare_dependency(link_with: cotan_mpi_library, dependencies: cotan)
 meson.override_dependency('cotan-mpi', cotan_mpi)
 import('pkgconfig').generate(cotan_mpi_library, description: 'Data-parallel training for cotan', requires: cotan_shared)
+install_headers('../include/cotan/mpi.h', subdir: 'cotan')

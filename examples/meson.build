@@ -1,1 +1,17 @@
-fashion_mnist = executable('fashion_mnist', 'fashion_mnist.c', 'options.c', c_args: strict_warnings, dependencies: cotan)
+example = declare_dependency(compile_args: strict_warnings, dependencies: [cotan, libm],
+  link_with: static_library('common', 'common/fashion.c', 'common/language.c', 'common/options.c', 'common/schedule.c',
+    c_args: strict_warnings, dependencies: cotan))
+
+example_programs = []
+foreach name : ['cnn', 'fashion_mnist', 'lstm']
+  example_programs += executable(name, name + '.c', dependencies: example)
+endforeach
+
+pcre2 = dependency('libpcre2-8', required: false)
+if pcre2.found()
+  example_programs += executable('gpt', 'gpt2/main.c', 'gpt2/tokenizer.c', 'gpt2/transformer.c',
+    dependencies: [example, jansson, pcre2])
+endif
+if mpi.found()
+  example_programs += executable('data_parallel', 'data_parallel.c', dependencies: [example, cotan_mpi])
+endif

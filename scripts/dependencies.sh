@@ -36,6 +36,17 @@ need_build_tools() {
     [ "$(uname -m)" = x86_64 ] || need libsleef-dev has_header sleef.h
 }
 
+# For the MPI library and the gpt example.
+need_optional_libraries() {
+    need libopenmpi-dev pkg-config --exists ompi-c
+    need openmpi-bin has_command mpirun
+    need libpcre2-dev pkg-config --exists libpcre2-8
+}
+
+need_fashion_mnist() {
+    need dataset-fashion-mnist has_file /usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz
+}
+
 install_missing() {
     [ ${#missing[@]} -gt 0 ] || return 0
     if ! has_command apt-get; then
@@ -46,6 +57,7 @@ install_missing() {
     as_root apt-get update -qq >&2
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
     missing=()
+    touch meson.build # so that builds look for their dependencies again
 }
 
 # configure FOLDER [MESON_OPTION...]
@@ -69,7 +81,7 @@ python_environment() {
 
 # Sets `python` to one with PyTorch and JAX: PEERS_PYTHON if that is given.
 find_peers() {
-    [ -n "${PEERS_PYTHON:-}" ] || python_environment build/peers torch jax numpy safetensors
+    [ -n "${PEERS_PYTHON:-}" ] || python_environment build/peers torch jax numpy safetensors transformers
     # shellcheck disable=SC2034
     python=${PEERS_PYTHON:-build/peers/bin/python}
 }

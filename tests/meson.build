@@ -26,6 +26,9 @@ if get_option('b_sanitize') == 'none'
     is_parallel: false, timeout: 120)
 endif
 
+test('examples', find_program('examples.sh'), args: [meson.project_build_root() / 'examples', files('../docs/guide.md')],
+  depends: example_programs, timeout: 300)
+
 suites = {}
 foreach name : [
   'autograd', 'checkpoints', 'csv', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'gradcheck', 'layers', 'lifetime',

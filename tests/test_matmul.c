@@ -156,13 +156,30 @@ static void large_shapes_of_each_kind(void **state) {
     }
 }
 
+static void bf16_products_are_summed_in_f32(void **state) {
+    const int64_t sizes[][3] = {{9, 1, 1}, {13, 7, 2}, {50, 33, 77}, {100, 130, 1100}, {64, 64, 1025}};
+    for (int set = 0; use_instruction_set(&set); set++) {
+        for (int i = 0; i < LENGTH(sizes) * ARRANGEMENTS - (on_stand_in() ? 2 * ARRANGEMENTS : 0); i++) {
+            CT_SCOPED;
+            const int64_t *size = sizes[i / ARRANGEMENTS];
+            ct_tensor a = ct_randn(CT_DIMS(size[0], size[2]), CT_BF16),
+                      b = ct_randn(CT_DIMS(size[2], size[1]), CT_BF16);
+            ct_tensor exact = ct_matmul(ct_cast(a, CT_F64), ct_cast(b, CT_F64));
+            for (Arrangement own = 0; own < ARRANGEMENTS; own++)
+                ct_assert_close(ct_matmul(arranged(a, own), arranged(b, i % ARRANGEMENTS)), exact, 0x1p-8,
+                                1e-4);
+        }
+    }
+}
+
 static void broadcasting_copies_nothing(void **state) {
     ct_tensor a = ct_ones(CT_DIMS(50, 1, 2, 500), CT_F32),
               b = ct_expand(ct_ones(CT_DIMS(500, 2), CT_F32), CT_DIMS(40, 500, 2));
     ct_reset_peak_memory(test_device());
     size_t before = ct_memory_of(test_device()).live_bytes;
-    assert_same(ct_select(ct_flatten(ct_matmul(a, b), 0, -1), 0, -1), TENSOR(CT_F32, CT_SCALAR, 500));
+    ct_tensor c = ct_matmul(a, b);
     assert_int_equal(ct_memory_of(test_device()).peak_bytes - before, sizeof(float[50][40][2][2]));
+    assert_same(ct_select(ct_flatten(c, 0, -1), 0, -1), TENSOR(CT_F32, CT_SCALAR, 500));
 }
 
 static void integers_widen_and_never_wrap(void **state) {
@@ -214,6 +231,6 @@ static void bad_operands_are_named(void **state) {
 TEST_MAIN(TEST(broadcast_operands_get_summed_gradients), TEST(vectors_go_on_either_side),
           TEST(gradients_keep_each_inputs_dtype), TEST(empty_operands),
           TEST(every_blis_context_takes_every_layout), TEST(random_shapes_match_the_slow_way),
-          TEST(large_shapes_of_each_kind), TEST(broadcasting_copies_nothing),
-          TEST(integers_widen_and_never_wrap), TEST(large_integers_are_exact), TEST(long_sums_stay_accurate),
-          TEST(bad_operands_are_named))
+          TEST(large_shapes_of_each_kind), TEST(bf16_products_are_summed_in_f32),
+          TEST(broadcasting_copies_nothing), TEST(integers_widen_and_never_wrap),
+          TEST(large_integers_are_exact), TEST(long_sums_stay_accurate), TEST(bad_operands_are_named))

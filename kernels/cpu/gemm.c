@@ -80,6 +80,19 @@ static bool suits_dots(const Product *p, const GemmLoops *loops) {
            p->b.dtype == p->c.dtype && p->a.column_stride == 1 && p->b.row_stride == 1;
 }
 
+/* Contiguous columns of b are read in pairs, which must be aligned. */
+static bool suits_pairs(const Product *p) {
+    if (p->a.dtype != CT_BF16 || p->b.dtype != CT_BF16 || p->c.dtype != CT_F32 || p->m <= UNPACKED_ROWS ||
+        !pair_loops())
+        return false;
+    int64_t odd = p->k | p->b.column_stride | (int64_t)((uintptr_t)p->b.data / 2);
+    for (int d = 0; d < p->batches.depth; d++)
+        odd |= p->batches.levels[d].strides[PRODUCT_B];
+    for (int d = 0; d < p->terms.depth; d++)
+        odd |= p->terms.levels[d].strides[PRODUCT_B];
+    return p->b.column_stride == 1 || (p->b.row_stride == 1 && odd % 2 == 0);
+}
+
 /* Decides what to pack, and returns the deepest step. */
 static int64_t prepare_tiles(const Product *p, GemmMethod *method) {
     int64_t size = dtype_size(p->c.dtype), a_stride = abs64(p->a.column_stride) * size;
@@ -97,12 +110,16 @@ static void choose_method(Job *job) {
     const Product *p = job->product;
     GemmMethod *method = &job->method;
     method->loops = loops_for(p->c.dtype)->gemm;
-    method->kernel = job->splits == 1 && suits_blis(p) ? BY_BLIS
-                     : suits_dots(p, method->loops)    ? BY_DOTS
-                                                       : BY_TILES;
-    int64_t deepest = method->kernel == BY_BLIS   ? p->k
-                      : method->kernel == BY_DOTS ? DOTS_DEPTH
-                                                  : prepare_tiles(p, method);
+    method->kernel = suits_pairs(p)                      ? BY_PAIRS
+                     : job->splits == 1 && suits_blis(p) ? BY_BLIS
+                     : suits_dots(p, method->loops)      ? BY_DOTS
+                                                         : BY_TILES;
+    if (method->kernel == BY_PAIRS)
+        method->loops = pair_loops(), method->pack_a = method->pack_b = true;
+    int64_t deepest = method->kernel == BY_BLIS    ? p->k
+                      : method->kernel == BY_PAIRS ? 2 * TILES_DEPTH
+                      : method->kernel == BY_DOTS  ? DOTS_DEPTH
+                                                   : prepare_tiles(p, method);
     job->steps_per_term = ceil_div(p->k, deepest);
     job->depth = min64(deepest, round_up(ceil_div(p->k, job->steps_per_term), STREAMED_DEPTH));
     job->steps = job->steps_per_term * plan_count(&p->terms, 0);
@@ -178,7 +195,7 @@ ct_status gemm(const Product *product, int64_t splits, int64_t split_stride) {
     int64_t packed_columns = method->pack_b                      ? round_up(job.width, panel)
                              : product->n % method->loops->lanes ? panel
                                                                  : 0;
-    method->packed_b_bytes = method->kernel == BY_TILES ? (size_t)(packed_columns * column_bytes) : 0;
+    method->packed_b_bytes = method->kernel != BY_DOTS ? (size_t)(packed_columns * column_bytes) : 0;
     return parallel_for(job.tasks,
                         method->packed_b_bytes + (size_t)(method->pack_a ? PACKED_A_ROWS * column_bytes : 0),
                         single ? single_step_task : gemm_task, &job);

@@ -3,6 +3,8 @@
 #include "kernels/cpu/blis_gemm.h"
 #include "kernels/cpu/panels.h"
 
+#include <string.h>
+
 static GemmBlock as_block(const GemmStep *step) {
     return (GemmBlock){.m = step->m,
                        .n = step->n,
@@ -55,6 +57,27 @@ static void multiply_tiles(const GemmMethod *method, const GemmStep *step, bool 
         method->loops->multiply(&block);
 }
 
+/* b's rows or its columns are contiguous. Columns, of an even length, are pairs already. */
+static void multiply_pairs(const GemmMethod *method, const GemmStep *step, char *scratch) {
+    const int64_t pairs = ceil_div(step->k, 2), width = method->loops->panel_width;
+    if (step->b.column_stride == 1)
+        method->loops->pack(scratch, step->b.data, step->k, step->n, step->b.row_stride);
+    else
+        pack_panels((Matrix){step->b.data, CT_F32, 1, step->b.column_stride / 2}, pairs, step->n, CT_F32,
+                    scratch);
+    const Matrix a = dense_matrix(scratch + method->packed_b_bytes, CT_BF16, 2 * pairs);
+    for (int64_t row = 0; row < step->m; row += PACKED_A_ROWS) {
+        const GemmStep part = step_part(*step, row, min64(PACKED_A_ROWS, step->m - row), 0, step->n);
+        if (step->k % 2)
+            memset(a.data, 0, (size_t)(part.m * pairs) * sizeof(float));
+        copy_block(a, part.a, part.m, part.k);
+        GemmBlock block = as_block(&part);
+        block.k = pairs, block.a = a.data, block.a_row_stride = pairs, block.a_column_stride = 1;
+        block.b = scratch, block.b_row_stride = width, block.b_panel_stride = pairs * width;
+        method->loops->multiply(&block);
+    }
+}
+
 void run_gemm_step(const GemmMethod *method, GemmStep *step, char *scratch) {
     /* An addend that the kernel cannot read as it is goes into c first. */
     if (step->has_addend && step->addend.data != step->c.data &&
@@ -65,6 +88,8 @@ void run_gemm_step(const GemmMethod *method, GemmStep *step, char *scratch) {
     }
     if (method->kernel == BY_BLIS) {
         blis_multiply(step->c, step->a, step->b, step->m, step->n, step->k, step->has_addend);
+    } else if (method->kernel == BY_PAIRS) {
+        multiply_pairs(method, step, scratch);
     } else if (method->kernel == BY_DOTS) {
         GemmBlock block = as_block(step);
         method->loops->dots(&block);

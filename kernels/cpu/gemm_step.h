@@ -6,7 +6,7 @@
 enum { PACKED_A_ROWS = 48 };
 
 typedef struct {
-    enum { BY_TILES, BY_DOTS, BY_BLIS } kernel;
+    enum { BY_TILES, BY_PAIRS, BY_DOTS, BY_BLIS } kernel;
     const GemmLoops *loops;
     bool pack_a, pack_b;
     size_t packed_b_bytes; /* at the start of the scratch; PACKED_A_ROWS rows of a follow */

@@ -48,6 +48,18 @@ __attribute__((constructor(101))) static void choose_fastest(void) {
             active_isa = choices[i].loops;
 }
 
+const GemmLoops *pair_loops(void) {
+#if defined(__x86_64__)
+    extern const GemmLoops pairs_baseline, pairs_avx512;
+    /* Only AMD's cores issue the instruction as often as an f32 multiply-add. */
+    if (active_isa == &isa_avx512 && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd"))
+        return &pairs_avx512;
+    if (active_isa == &isa_baseline)
+        return &pairs_baseline;
+#endif
+    return NULL;
+}
+
 const char *ct_instruction_set_name(int index) {
     return index >= 0 && index < CHOICES ? choices[index].name : NULL;
 }

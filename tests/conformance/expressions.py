@@ -58,10 +58,15 @@ def recurrent(cell: Any, a: Any, numbers: Any, gates: int) -> Any:
     steps, column = lines(a).T[..., None], numbers.reshape(-1, 1)
     zero = a.new_zeros(1, steps.size(1), 1)
     weights = [column[:gates], column[4 : 4 + gates]]
-    return cell(steps, (zero, zero) if gates == 4 else zero, weights, False, 1, 0.0, True, False, False)[0][..., 0].T
+    return cell(steps, (zero, zero) if gates == 4 else zero, weights, False, 1, 0.0, True, False, False)[0][
+        ..., 0
+    ].T
 
 
-HELPERS = {f.__name__: f for f in (real, wide, number, size, along, ranked, pad_last, images, lines, rotary, recurrent)}
+HELPERS = {
+    f.__name__: f
+    for f in (real, wide, number, size, along, ranked, pad_last, images, lines, rotary, recurrent)
+}
 NAMES = {"torch": torch, "F": F, "vector_norm": torch.linalg.vector_norm, **HELPERS}
 
 

@@ -41,7 +41,11 @@ def with_special_values(rng, name, t, first):
         return t
     if name.startswith("prod") and t.numel() > 20:
         return t  # "the order of a reduction" decides whether an underflow meets an infinity
-    if t.is_floating_point():
+    if name.endswith("attention"):
+        return t  # "which results an infinity or a NaN reaches is unspecified"
+    if name == "binary_cross_entropy":
+        values = list(filter(math.isfinite, SPECIAL))  # "at an infinite logit"
+    elif t.is_floating_point():
         values = SPECIAL
     elif name.startswith("mean"):
         return t  # "a mean of integers is summed in f64", so the extremes cancel in an order of their own
@@ -144,6 +148,8 @@ def run_trial(row, rng):
     name = row.name.decode()
     dtype = rng.choice([d for d in ct.DTYPES[1:] + ct.DTYPES[-2:] * 3 if ct.takes(row, d)])
     dim, inputs = random_inputs(rng, row, dtype)
+    if name.startswith("conv") and not inputs[0].numel():
+        return False  # "only the batch may be empty"
     tracked = dtype in (torch.float32, torch.float64)
     leaves = [
         as_torch_computes(name, t, dtype).detach().requires_grad_(tracked and t.dtype == dtype)
@@ -156,7 +162,7 @@ def run_trial(row, rng):
         tracked = False
     try:
         expected = torch_function(row)(dim, *leaves)
-    except (RuntimeError, IndexError, ZeroDivisionError, TypeError, NotImplementedError):
+    except (RuntimeError, IndexError, ZeroDivisionError, TypeError, ValueError, NotImplementedError):
         return False  # cotan accepts more dtypes and empty shapes than PyTorch
     try:
         result = ct.apply(row, variables, dim)

@@ -35,7 +35,18 @@ static void compile_families(ct_dtype real) {
     ct_tensor x = ct_model_add(model, "x", ct_randn(CT_DIMS(2, 2, 40, 40), real));
     ct_optimizer *optimizer = ct_adamw(model, ct_adamw_defaults());
     ct_tensor list = ct_randperm(2000), index = ct_remainder(ct_narrow(list, 0, 0, 40), ct_int(40));
+    ct_tensor rows = ct_flatten(x, 0, 1), row = ct_select(rows, 0, 0), gain = ct_select(row, 0, 0);
+    const ct_rnn_layer cells[] = {
+        ct_model_add_lstm(model, "lstm", 40, 8, (ct_rnn_options){1, true, .dtype = real}),
+        ct_model_add_gru(model, "gru", 40, 8, (ct_rnn_options){1, true, .dtype = real})};
     ct_tensor parts[] = {
+        ct_conv2d(x, ct_narrow(ct_narrow(x, 2, 0, 3), 3, 0, 3), CT_NONE, ct_conv_defaults()),
+        ct_max_pool2d(x, CT_DIMS(2), ct_pool_defaults()),
+        ct_avg_pool2d(x, CT_DIMS(2), ct_pool_defaults()),
+        ct_layer_norm(x, CT_DIMS(40), gain, gain, 1e-5),
+        ct_scaled_dot_product_attention(x, x, x, ct_attention_defaults()),
+        ct_rnn_forward(&cells[0], rows, NULL),
+        ct_rnn_forward(&cells[1], rows, NULL),
         ct_matmul(x, ct_transpose(x, 0, 1)),
         ct_softmax(x, -1),
         ct_cumprod(x, -1),

@@ -24,3 +24,12 @@ foreach isa, isa_arguments : instruction_sets
       gnu_symbol_visibility: 'hidden')
   endforeach
 endforeach
+
+if host_machine.cpu_family() == 'x86_64'
+  foreach isa, isa_arguments : {'baseline': [], 'avx512': instruction_sets['avx512'] + '-mavx512bf16'}
+    loop_libraries += static_library(isa + '_pairs', 'pairs.c',
+      c_args: [strict_warnings, arithmetic, isa_arguments, '-DISA=' + isa, '-DELEMENT_F32'],
+      include_directories: all_includes,
+      gnu_symbol_visibility: 'hidden')
+  endforeach
+endif

@@ -1,0 +1,130 @@
+/* The register-tile kernels of the matrix product. Each element's terms are added in the order of k, whatever
+ * tile it falls in, so results do not depend on how c is cut up. */
+#pragma once
+
+#include "kernels/cpu/loops/vector.h"
+
+/* sum + a * b, as the including file means it. */
+INLINE Value add_product(Value sum, Element a, Value b);
+
+/* The tile's sums, one row of b and one element of a fill the registers: 16 of them, or 32 with AVX-512. */
+enum { TILE_ROWS = 6, TILE_VECTORS = VECTOR_BYTES == 64 ? 4 : 2, PANEL_WIDTH = TILE_VECTORS * LANES };
+
+typedef Value Tile[TILE_ROWS][TILE_VECTORS];
+
+INLINE void add_strided(Tile sums, const GemmBlock *block, const Element *b, int rows, int vectors) {
+    const int64_t a_row = block->a_row_stride, a_column = block->a_column_stride, b_row = block->b_row_stride;
+    const Element *a = block->a;
+#pragma GCC unroll 2
+    for (int64_t left = block->k; left > 0; left--, a += a_column, b += b_row) {
+#pragma GCC unroll 24
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] =
+                add_product(sums[i / vectors][i % vectors], a[i / vectors * a_row],
+                            load(b + (int64_t)(i % vectors) * LANES));
+    }
+}
+
+INLINE void add_gathered(Tile sums, const GemmBlock *block, const Element *panel, int rows, int vectors) {
+    const int64_t a_column = block->a_column_stride, b_row = block->b_row_stride, k = block->k;
+    const Element *a[TILE_ROWS];
+#pragma GCC unroll 6
+    for (int row = 0; row < rows; row++)
+        a[row] = (const Element *)block->a + block->a_rows[row];
+    for (const GemmRun *run = block->runs, *end = run + block->run_count; run < end; run++) {
+        const Element *b = panel + run->b_row * b_row, *last = b + k * b_row;
+        int64_t at = run->a_offset;
+        do {
+#pragma GCC unroll 24
+            for (int i = 0; i < rows * vectors; i++)
+                sums[i / vectors][i % vectors] =
+                    add_product(sums[i / vectors][i % vectors], a[i / vectors][at],
+                                load(b + (int64_t)(i % vectors) * LANES));
+            at += a_column;
+        } while ((b += b_row) != last);
+    }
+}
+
+/* Covers all n columns with tiles of a constant size. */
+INLINE void multiply_strip(const GemmBlock *block, int rows, int vectors, bool gathers) {
+    const Element *panel = block->b;
+    for (int64_t column = 0; column < block->n; column += PANEL_WIDTH, panel += block->b_panel_stride) {
+        Tile sums;
+#pragma GCC unroll 24
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] = (Value){0};
+        if (gathers)
+            add_gathered(sums, block, panel, rows, vectors);
+        else
+            add_strided(sums, block, panel, rows, vectors);
+
+        Element *c = (Element *)block->c + column;
+        const int64_t c_row = block->c_row_stride, addend_row = block->addend_row_stride;
+        if (block->addend) {
+            const Element *addend = (const Element *)block->addend + column;
+#pragma GCC unroll 24
+            for (int i = 0; i < rows * vectors; i++)
+                sums[i / vectors][i % vectors] +=
+                    load(addend + i / vectors * addend_row + (int64_t)(i % vectors) * LANES);
+        }
+#pragma GCC unroll 24
+        for (int i = 0; i < rows * vectors; i++)
+            store(c + i / vectors * c_row + (int64_t)(i % vectors) * LANES, sums[i / vectors][i % vectors]);
+    }
+}
+
+#define EACH_HEIGHT(X, vectors) \
+    X(1, vectors) X(2, vectors) X(3, vectors) X(4, vectors) X(5, vectors) X(6, vectors)
+#if VECTOR_BYTES == 64
+#define EACH_TILE(X) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2) EACH_HEIGHT(X, 3) EACH_HEIGHT(X, 4)
+#else
+#define EACH_TILE(X) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2)
+#endif
+#define SPECIALISE(rows, vectors)                                     \
+    static void strip_##rows##x##vectors(const GemmBlock *block) {    \
+        multiply_strip(block, rows, vectors, false);                  \
+    }                                                                 \
+    static void gathered_##rows##x##vectors(const GemmBlock *block) { \
+        multiply_strip(block, rows, vectors, true);                   \
+    }
+EACH_TILE(SPECIALISE)
+
+#define ENTRY(rows, vectors) [rows][vectors] = {strip_##rows##x##vectors, gathered_##rows##x##vectors},
+static void (*const strips[TILE_ROWS + 1][TILE_VECTORS + 1][2])(const GemmBlock *) = {EACH_TILE(ENTRY)};
+
+/* The columns from `first` on, which are fewer than a panel. A partial vector goes through a buffer. */
+static void multiply_edge(GemmBlock edge, int64_t first, int64_t n) {
+    Element *c = (Element *)edge.c + first, buffer[TILE_ROWS][PANEL_WIDTH];
+    const Element *addend = edge.addend ? (const Element *)edge.addend + first : NULL;
+    int64_t c_row = edge.c_row_stride;
+    edge.n = n - first;
+    edge.b = (const Element *)edge.b + first / PANEL_WIDTH * edge.b_panel_stride;
+    bool whole = edge.n % LANES == 0;
+    edge.c = whole ? c : buffer[0];
+    edge.c_row_stride = whole ? c_row : PANEL_WIDTH;
+    edge.addend = whole ? addend : NULL;
+    strips[edge.m][ceil_div(edge.n, LANES)][edge.a_rows != NULL](&edge);
+    for (int64_t row = 0; !whole && row < edge.m; row++)
+        for (int64_t i = 0; i < edge.n; i++)
+            c[row * c_row + i] =
+                addend ? buffer[row][i] + addend[row * edge.addend_row_stride + i] : buffer[row][i];
+}
+
+static void multiply(const GemmBlock *block) {
+    GemmBlock strip = *block;
+    strip.n = block->n / PANEL_WIDTH * PANEL_WIDTH;
+    for (int64_t left = block->m; left > 0; left -= strip.m) {
+        /* A tile of under four rows waits on its own sums, so the last two share their rows evenly. */
+        strip.m = left <= TILE_ROWS ? left : left < 2 * (int64_t)TILE_ROWS ? (left + 1) / 2 : TILE_ROWS;
+        strips[strip.m][TILE_VECTORS][strip.a_rows != NULL](&strip);
+        if (strip.n < block->n)
+            multiply_edge(strip, strip.n, block->n);
+        if (strip.a_rows)
+            strip.a_rows += strip.m;
+        else
+            strip.a = (const Element *)strip.a + strip.m * strip.a_row_stride;
+        strip.c = (Element *)strip.c + strip.m * strip.c_row_stride;
+        if (strip.addend)
+            strip.addend = (const Element *)strip.addend + strip.m * strip.addend_row_stride;
+    }
+}
