@@ -14,7 +14,7 @@ static void run_softmax(Held *held, const AttentionArgs *args, const Block *bloc
         return;
     const Tensor *scores = block->scores;
     const int last = scores->rank - 1;
-    Variant variant = {"scores.cu", .compute = scores->dtype, .width = 1};
+    Variant variant = {"scores.cu", .compute = (uint8_t)scores->dtype, .width = 1};
     ScoreParameters p = {
         .queries = scores->axes[last - 1].size, .length = scores->axes[last].size, .scale = args->scale};
     p.rows = scores->numel / p.length, p.visible = args->causal ? first_query + 1 : p.length;

@@ -14,7 +14,7 @@ static void move_patches(Job *job, PatchKind kind, const Tensor *patches, const 
                          const Tensor *bias) {
     if (!job->held.ok)
         return;
-    Variant variant = {"patches.cu", .kind = kind, .compute = (uint8_t)compute_dtype(image->dtype)};
+    Variant variant = {"patches.cu", .kind = (uint8_t)kind, .compute = (uint8_t)compute_dtype(image->dtype)};
     PatchParameters p = {.axes = {job->args->axes[0], job->args->axes[1]},
                          .groups = job->args->groups,
                          .group_channels = image->axes[1].size / job->args->groups};

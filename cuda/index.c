@@ -9,7 +9,7 @@ static bool pair_up(Gpu *gpu, IndexKind kind, int dim, const Tensor *const *tens
     const Tensor *listed = tensors[LISTED];
     const int count = tensors[ORDER] ? RANK : ORDER;
     const bool scatters = kind == INDEX_ASSIGN || kind == INDEX_ADD;
-    Variant variant = {"index.cu", .kind = kind, .option = tensors[ORDER] != NULL,
+    Variant variant = {"index.cu", .kind = (uint8_t)kind, .option = tensors[ORDER] != NULL,
                        .compute = (uint8_t)compute_dtype(tensors[INDEXED]->dtype)};
     IndexParameters p = {.map.alarm = alarm_of(gpu),
                          .size = axis_of(tensors[INDEXED], dim).size,

@@ -79,8 +79,8 @@ bool gpu_lines(Gpu *gpu, const Launch *launch) {
         return gpu_search(gpu, launch);
     if (args->kind == LINE_OTHERS_PRODUCT)
         return others_product(gpu, launch);
-    const Tensor *tensors[PLAN_OPERANDS] = {launch->out};
-    for (int i = 0; i < launch->count; i++)
+    const Tensor *tensors[PLAN_OPERANDS] = {launch->out, launch->in[0]};
+    for (int i = 1; i < launch->count; i++)
         tensors[1 + i] = launch->in[i];
     return run_lines(gpu, args, tensors, 1 + launch->count, false);
 }

@@ -18,7 +18,8 @@ static bool sum_columns(Gpu *gpu, const Variant *variant, NormParameters *p, Ten
 bool gpu_norm(Gpu *gpu, const Launch *launch) {
     const NormArgs *args = launch->args;
     Tensor *const *in = launch->in;
-    Variant variant = {"norm.cu", .kind = args->kind, .option = args->centres, .compute = launch->out->dtype};
+    Variant variant = {"norm.cu", .kind = (uint8_t)args->kind, .option = args->centres,
+                       .compute = (uint8_t)launch->out->dtype};
     NormParameters p = {bind_operand(&variant, 0, launch->out),
                         {data_of(in[0])},
                         {data_of(in[1])},

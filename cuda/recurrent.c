@@ -13,8 +13,8 @@ bool gpu_recurrent(Gpu *gpu, const Launch *launch) {
     CellParameters p = {sequence_of(launch)};
     const Sequence *s = &p.sequence;
     const bool backward = s->carry != NULL;
-    const Variant variant = {"cells.cu", .kind = s->cell, .option = backward, .compute = in[0]->dtype,
-                             .width = 1};
+    const Variant variant = {"cells.cu", .kind = (uint8_t)s->cell, .option = backward,
+                             .compute = (uint8_t)in[0]->dtype, .width = 1};
     Held held = {gpu, true};
     Tensor *product =
         backward ? step_of(&held, in[6], 0)

@@ -12,7 +12,7 @@ static const Variant preparation = {"update.cu", .kind = UPDATE_PREPARE, .comput
 
 static Variant describe(Tensor *const *tensors, UpdateRule rule, UpdateSlot *slot) {
     const Tensor *parameter = tensors[UPDATE_PARAMETER];
-    Variant variant = {"update.cu", .kind = UPDATE_DENSE, .option = rule,
+    Variant variant = {"update.cu", .kind = UPDATE_DENSE, .option = (uint16_t)rule,
                        .compute = (uint8_t)compute_dtype(parameter->dtype)};
     Layout dense = dense_like(parameter);
     *slot =

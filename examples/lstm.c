@@ -35,9 +35,8 @@ static ct_batches *batches_of(ct_tensor text, int64_t columns, int64_t length) {
     check(text);
     const int64_t rows = columns > 0 ? (ct_numel(text) - 1) / columns : 0;
     if (rows < length)
-        check(!ct_set_error(
-            CT_ERR_SHAPE, "a text of %" PRId64 " bytes is too short for one batch; lower --batch or --length",
-            ct_numel(text)));
+        FAIL("a text of %" PRId64 " bytes is too short for one batch; lower --batch or --length",
+             ct_numel(text));
     ct_tensor pair[2];
     for (int i = 0; i < 2; i++)
         pair[i] =

@@ -101,8 +101,9 @@ void plan_reduction(Plan *results, Plan *terms, const Tensor *in, const Tensor *
     plan_start(terms, 1);
     for (int d = 0, next = 0; d < in->rank; d++) {
         bool folds = dims >> d & 1;
-        plan_add(folds ? terms : results,
-                 &(Level){in->axes[d].size, {in->axes[d].stride, folds ? 0 : out->axes[next].stride}});
+        plan_add(
+            folds ? terms : results,
+            &(Level){in->axes[d].size, {in->axes[d].stride, folds || !out ? 0 : out->axes[next].stride}});
         next += !folds || (out && out->rank == in->rank);
     }
     plan_finish(results);

@@ -12,8 +12,7 @@ static void saved_forms_give_one_table(void **state) {
     const char *const forms[] = {
         "1.5,-2\n1000,0.25\n",
         "1.5,-2\n1000,0.25",
-        "\xEF\xBB\xBF"
-        "a,b\r\n1.5,-2\r\n1000,0.25\r\n",
+        "\uFEFFa,b\r\n1.5,-2\r\n1000,0.25\r\n",
         "a,b\r1.5,-2\r1000,0.25\r",
         "\"a, in\nmetres\",\"b \"\"x\"\"\"\n\"1.5\",\"-2\"\n\"1,000\",\"0.25\"\n",
         "a;b\n1,5;-2\n1.000;0,25\n",
@@ -25,8 +24,7 @@ static void saved_forms_give_one_table(void **state) {
         "a,b,,\n1.5,-2,,\n1000,0.25,,\n,,,\n",
         "Readings of May,\n,\na,b\n1.5,-2\n1000,0.25\n",
         "# a,b\n1.500000000000000000e+00,-2.000000000000000000e+00\n1.0e+03,2.5e-01\n",
-        "Gr\xF6\xDF"
-        "e,b\n\"1,5\",-2\n1000,\"0,25\"\n",
+        "Gr\366\337e,b\n\"1,5\",-2\n1000,\"0,25\"\n",
     };
     for (int i = 0; i < LENGTH(forms); i++)
         assert_same_at(load(forms[i]), TENSOR(CT_F32, CT_DIMS(2, 2), 1.5, -2, 1000, 0.25), forms[i], __FILE__,
@@ -101,8 +99,7 @@ static void numbers_are_rounded_as_strtod_rounds_them(void **state) {
 }
 
 static void text_has_one_kind_of_line_ending(void **state) {
-    assert_same(ct_load_text(file_of("\xEF\xBB\xBF"
-                                     "a\r\nb\r\r\n\u00e9\r")),
+    assert_same(ct_load_text(file_of("\uFEFFa\r\nb\r\r\n\u00e9\r")),
                 ct_from_data("a\nb\n\n\u00e9\n", CT_DIMS(8), CT_U8));
     assert_shape(ct_load_text(file_of("")), CT_DIMS(0));
     assert_fails(ct_load_text(write_file("wide", "a\0b\0", 4)), CT_ERR_IO, "UTF-16");

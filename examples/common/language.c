@@ -20,7 +20,8 @@ ct_tensor load_corpus(const char *path) {
         return ct_load_text(path);
     CT_SCOPED;
     ct_tensor *parts = calloc((size_t)count + 1, sizeof(ct_tensor));
-    check(parts || !ct_set_error(CT_ERR_MEMORY, "out of memory"));
+    if (!parts)
+        FAIL("out of memory");
     for (int i = 0; i < count; i++) {
         char file[4096];
         snprintf(file, sizeof file, "%s/%s", path, entries[i]->d_name);

@@ -9,9 +9,7 @@
 
 enum { MOST_OPTIONS = 32, DEVICE = MOST_OPTIONS, HELP };
 
-void check(bool ok) {
-    if (ok)
-        return;
+void give_up(void) {
     fprintf(stderr, "error: %s\n", ct_error());
     exit(EXIT_FAILURE);
 }
@@ -45,8 +43,8 @@ static void set(const Option *option, char *value) {
                            : !isfinite(*option->real = strtod(value, &end)))
         errno = ERANGE;
     if (!option->text && (errno || end == value || *end))
-        check(!ct_set_error(CT_ERR_ARGUMENT, "--%s takes a %s, not \"%s\"", option->name,
-                            option->count ? "whole number from 0" : "number", value));
+        FAIL("--%s takes a %s, not \"%s\"", option->name, option->count ? "whole number from 0" : "number",
+             value);
 }
 
 void parse_options(int argc, char **argv, const char *about, const char *operand_name, const char **operand,
@@ -63,15 +61,14 @@ void parse_options(int argc, char **argv, const char *about, const char *operand
             exit(EXIT_SUCCESS);
         }
         if (found == '?')
-            check(!ct_set_error(CT_ERR_ARGUMENT, "see %s --help", argv[0]));
+            FAIL("see %s --help", argv[0]);
         if (found == DEVICE)
             check(ct_set_device(ct_device_named(optarg)) == CT_OK);
         else
             set(&options[found], optarg);
     }
     if (argc - optind > 1)
-        check(!ct_set_error(CT_ERR_ARGUMENT, "there is more than one %s; see %s --help", operand_name,
-                            argv[0]));
+        FAIL("there is more than one %s; see %s --help", operand_name, argv[0]);
     *operand = optind < argc ? argv[optind] : *operand;
 
     ct_cpu_kernels kernels = ct_cpu_kernels_in_use();

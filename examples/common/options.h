@@ -16,6 +16,13 @@ typedef struct {
 void parse_options(int argc, char **argv, const char *about, const char *operand_name, const char **operand,
                    const Option *options);
 
-/* Unless ok, prints cotan's error and exits. */
-void check(bool ok);
+/* Prints cotan's error and exits. */
+_Noreturn void give_up(void);
+#define FAIL(...) (ct_set_error(CT_ERR_ARGUMENT, __VA_ARGS__), give_up())
+
+static inline void check(bool ok) {
+    if (!ok)
+        give_up();
+}
+
 double seconds(void);

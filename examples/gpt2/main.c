@@ -20,8 +20,7 @@ static ct_tensor loss_of(const void *net, const ct_tensor *batch) {
 static ct_batches *batches_of(ct_tensor tokens, int64_t batch, int64_t context) {
     const int64_t rows = context > 0 ? (ct_numel(tokens) - 1) / context : 0;
     if (rows < 1)
-        check(!ct_set_error(CT_ERR_SHAPE, "a text of %" PRId64 " tokens is too short; lower --context",
-                            ct_numel(tokens)));
+        FAIL("a text of %" PRId64 " tokens is too short; lower --context", ct_numel(tokens));
     ct_tensor pair[2];
     for (int i = 0; i < 2; i++)
         pair[i] = ct_reshape(ct_narrow(tokens, 0, i, rows * context), CT_DIMS(rows, context));
@@ -50,8 +49,7 @@ static void read_sizes(const char *checkpoint, Sizes *sizes) {
     check(ct_read(ct_archive_get(file, "extras.0"), sizes, sizeof *sizes / sizeof(int64_t), CT_I64) == CT_OK);
     ct_archive_free(file);
     if (sizes->vocabulary != 256)
-        check(!ct_set_error(CT_ERR_ARGUMENT, "%s was tuned from a published model, so it needs --published",
-                            checkpoint));
+        FAIL("%s was tuned from a published model, so it needs --published", checkpoint);
 }
 
 int main(int argc, char **argv) {
@@ -85,8 +83,8 @@ int main(int argc, char **argv) {
         "Trains GPT-2 on TEXT, a file or a folder, and writes more like it. With --steps 0 it only writes.",
         "TEXT", &path, options);
     precision = strcmp(floats, "bf16") == 0 ? CT_BF16 : CT_NO_DTYPE;
-    check(precision == CT_BF16 || strcmp(floats, "f32") == 0 ||
-          !ct_set_error(CT_ERR_ARGUMENT, "--precision is f32 or bf16"));
+    if (precision != CT_BF16 && strcmp(floats, "f32") != 0)
+        FAIL("--precision is f32 or bf16");
 
     ct_seed(0);
     static Transformer net;

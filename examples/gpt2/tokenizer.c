@@ -21,9 +21,11 @@ Tokenizer *tokenizer_load(const char *folder) {
     snprintf(path, sizeof path, "%s/vocab.json", folder);
     json_error_t error = {.text = "it is not an object"};
     Tokenizer *t = malloc(sizeof *t);
-    check(t || !ct_set_error(CT_ERR_MEMORY, "out of memory"));
+    if (!t)
+        FAIL("out of memory");
     *t = (Tokenizer){json_load_file(path, 0, &error), json_array()};
-    check(json_is_object(t->numbers) || !ct_set_error(CT_ERR_IO, "cannot read %s: %s", path, error.text));
+    if (!json_is_object(t->numbers))
+        FAIL("cannot read %s: %s", path, error.text);
     while (json_array_size(t->spellings) < json_object_size(t->numbers))
         check(json_array_append_new(t->spellings, json_null()) == 0);
     const char *spelling;
@@ -41,8 +43,8 @@ Tokenizer *tokenizer_load(const char *folder) {
         pcre2_compile((PCRE2_SPTR)WORD, PCRE2_ZERO_TERMINATED,
                       PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF, &(int){0}, &(PCRE2_SIZE){0}, NULL);
     /* Without machine code, PCRE2 would check the rest of the text again for each word. */
-    check(pcre2_jit_compile(t->word, PCRE2_JIT_COMPLETE) == 0 ||
-          !ct_set_error(CT_ERR_MEMORY, "PCRE2 cannot compile a pattern"));
+    if (pcre2_jit_compile(t->word, PCRE2_JIT_COMPLETE) != 0)
+        FAIL("PCRE2 cannot compile a pattern");
     return t;
 }
 

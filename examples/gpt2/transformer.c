@@ -30,10 +30,8 @@ void transformer_start(Transformer *net, Sizes sizes) {
     const int64_t width = sizes.width;
     if (sizes.blocks > MOST_BLOCKS || sizes.heads < 1 || width % sizes.heads || width < 1 ||
         width > INT32_MAX || sizes.positions < 1)
-        check(!ct_set_error(
-            CT_ERR_ARGUMENT,
-            "the heads must divide the width, the context cannot be 0, and there are at most %d layers",
-            MOST_BLOCKS));
+        FAIL("the heads must divide the width, the context cannot be 0, and there are at most %d layers",
+             MOST_BLOCKS);
     CT_SCOPED;
     ct_model *model = ct_model_new();
     *net = (Transformer){model, sizes};
@@ -65,7 +63,7 @@ void transformer_load_published(Transformer *net, const char *folder) {
     json_int_t n[5];
     if (!config || json_unpack_ex(config, &error, 0, "{sI sI sI sI sI}", "vocab_size", &n[0], "n_positions",
                                   &n[1], "n_embd", &n[2], "n_layer", &n[3], "n_head", &n[4]))
-        check(!ct_set_error(CT_ERR_IO, "%s is not GPT-2's configuration: %s", path, error.text));
+        FAIL("%s is not GPT-2's configuration: %s", path, error.text);
     json_decref(config);
     transformer_start(net, (Sizes){n[0], n[1], n[2], n[3], n[4]});
     snprintf(path, sizeof path, "%s/model.safetensors", folder);

@@ -117,7 +117,7 @@ static void choose_method(Job *job) {
     if (method->kernel == BY_PAIRS)
         method->loops = pair_loops(), method->pack_a = method->pack_b = true;
     int64_t deepest = method->kernel == BY_BLIS    ? p->k
-                      : method->kernel == BY_PAIRS ? 2 * TILES_DEPTH
+                      : method->kernel == BY_PAIRS ? 2 * (int64_t)TILES_DEPTH
                       : method->kernel == BY_DOTS  ? DOTS_DEPTH
                                                    : prepare_tiles(p, method);
     job->steps_per_term = ceil_div(p->k, deepest);

@@ -35,7 +35,8 @@ static bool compile_and_run(void) {
     static int tries;
     ct_dtype from = CT_BOOL + tries % CT_F64, to = CT_BOOL + tries / CT_F64;
     static const uint64_t zeros[64 * 200];
-    return ct_cast(ct_from_data(zeros, CT_DIMS(64 * ++tries), from), to == from ? CT_F64 : to) &&
+    tries++;
+    return ct_cast(ct_from_data(zeros, CT_DIMS((int64_t)64 * tries), from), to == from ? CT_F64 : to) &&
            ct_synchronize(CT_CUDA(1)) == CT_OK;
 }
 

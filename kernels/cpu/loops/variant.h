@@ -58,6 +58,6 @@ extern const RandomLoops PER_TYPE(random);
 UpdateLoop PER_TYPE(update);
 void PER_TYPE(pool)(const Pooling *pooling, int64_t image, int64_t row, const Span *column_spans);
 void PER_TYPE(norm)(const NormRows *rows);
-void PER_TYPE(scores)(const ScoreRows *rows);
+void PER_TYPE(scores)(const ScoreRows *p);
 void PER_TYPE(cells)(const Sequence *sequence, int64_t step, Span rows, Span units, const void *recurrent);
 #endif

@@ -79,7 +79,7 @@ static Operand batch_of(Operand x, int64_t batch, int64_t rows, int64_t columns)
     x.data = x.list ? x.list[batch] : (const char *)x.data + batch * x.stride * size_of(x.type);
     int64_t span =
         x.operation == NV_CUBLAS_OP_N ? rows + (columns - 1) * x.leading : columns + (rows - 1) * x.leading;
-    REQUIRE(stand_in_holds(stand_in_current(), x.data, (size_t)(span * size_of(x.type))));
+    REQUIRE(x.data && stand_in_holds(stand_in_current(), x.data, (size_t)(span * size_of(x.type))));
     REQUIRE(x.stride >= 0 && (!x.list || (uintptr_t)x.data % LISTED_ALIGNMENT == 0));
     return x;
 }
