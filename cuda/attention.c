@@ -6,7 +6,8 @@
 enum { MOST_SCORES = 1 << 26 };
 
 typedef struct {
-    Tensor *scores, *slopes, *probabilities, *score_slopes, *mask;
+    Tensor *scores, *slopes,
+        *mask; /* the softmax turns the first two into the probabilities and the scores' gradient */
 } Block;
 
 static void run_softmax(Held *held, const AttentionArgs *args, const Block *block, int64_t first_query) {
@@ -18,23 +19,16 @@ static void run_softmax(Held *held, const AttentionArgs *args, const Block *bloc
     ScoreParameters p = {
         .queries = scores->axes[last - 1].size, .length = scores->axes[last].size, .scale = args->scale};
     p.rows = scores->numel / p.length, p.visible = args->causal ? first_query + 1 : p.length;
-    p.scores = bind_operand(&variant, 0, scores),
-    p.probabilities = bind_operand(&variant, 2, block->probabilities);
+    p.scores = bind_operand(&variant, 0, scores);
     if (block->slopes)
-        p.slopes = bind_operand(&variant, 1, block->slopes),
-        p.score_slopes.data = data_of(block->score_slopes);
+        p.slopes = bind_operand(&variant, 1, block->slopes);
     if (block->mask) {
-        p.mask = bind_operand(&variant, 3, block->mask), p.mask_stride = block->mask->axes[last].stride;
+        p.mask = bind_operand(&variant, 2, block->mask), p.mask_stride = block->mask->axes[last].stride;
         plan_over(&p.mask_rows, scores, ~(1U << last), (const Tensor *[]){scores, block->mask}, 2);
     }
     Staffing staffing = staff(p.rows, p.length, 1, 1);
     p.team = staffing.team;
     held->ok = launch_teams(held->gpu, &variant, &staffing, p.rows, &p);
-}
-
-/* Results overwrite what they come from, unless they are narrower. */
-static Tensor *result_for(Held *held, Tensor *source, ct_dtype dtype) {
-    return !held->ok || source->dtype == dtype ? source : held_temporary(held, dtype, layout_of(source));
 }
 
 static void run_block(Held *held, const Launch *launch, int64_t first, int64_t count) {
@@ -49,22 +43,20 @@ static void run_block(Held *held, const Launch *launch, int64_t first, int64_t c
            *out = held_part(held, launch->out, down, first, count);
     Tensor *g = launch->written ? held_part(held, last[0], down, first, count) : NULL;
     Block block = {held_temporary(held, compute_dtype(dtype), row_major(shape))};
-    block.probabilities = result_for(held, block.scores, dtype);
     block.mask = args->masked ? held_part(held, in[ATTENTION_MASK], down, first, count) : NULL;
     held_multiply(held, block.scores, q, in[KEYS], TRANSPOSE_B, NULL);
     if (launch->written) {
         block.slopes = held_temporary(held, compute_dtype(dtype), row_major(shape));
-        block.score_slopes = result_for(held, block.slopes, dtype);
         held_multiply(held, block.slopes, g, in[VALUES], TRANSPOSE_B, NULL);
     }
     run_softmax(held, args, &block, first);
     if (!launch->written) {
-        held_multiply(held, out, block.probabilities, in[VALUES], 0, NULL);
+        held_multiply(held, out, block.scores, in[VALUES], 0, NULL);
         return;
     }
-    held_multiply(held, out, block.score_slopes, in[KEYS], 0, NULL);
-    held_multiply(held, last[1], block.score_slopes, q, TRANSPOSE_A, first ? last[1] : NULL);
-    held_multiply(held, last[2], block.probabilities, g, TRANSPOSE_A, first ? last[2] : NULL);
+    held_multiply(held, out, block.slopes, in[KEYS], 0, NULL);
+    held_multiply(held, last[1], block.slopes, q, TRANSPOSE_A, first ? last[1] : NULL);
+    held_multiply(held, last[2], block.scores, g, TRANSPOSE_A, first ? last[2] : NULL);
 }
 
 bool gpu_attention(Gpu *gpu, const Launch *launch) {

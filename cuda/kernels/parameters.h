@@ -150,7 +150,7 @@ typedef struct {
 
 /* Scores are dense, and the mask's rows are found by a plan. */
 typedef struct {
-    Operand scores, slopes, probabilities, score_slopes, mask;
+    Operand scores, slopes, mask;
     Plan mask_rows;
     int64_t mask_stride, rows, queries, length, visible;
     double scale;

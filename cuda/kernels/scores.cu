@@ -2,7 +2,7 @@
  * gradient of the probabilities, it makes that of the scores too. */
 #include "cuda/kernels/packet.cuh"
 
-enum { SCORES, SLOPES, RESULTS, MASK };
+enum { SCORES, SLOPES, MASK };
 
 /* The sums of exp(score - shift), and of that times the slope. */
 typedef struct {
@@ -52,8 +52,8 @@ KERNEL(ScoreParameters) {
     for (int64_t key = first; key < end; key += p->team.members) {
         Value probability = sums.total == 0 ? 0 : exp(score_at(p, row, key) - sums.shift) / sums.total;
         Value excess = sums.total == 0 ? 0 : slope_at(p, row, key) - sums.weighted / sums.total;
-        set(p->probabilities.data, RESULTS, row.start + key, probability);
+        set(p->scores.data, SCORES, row.start + key, probability);
         if (dtype_of(SLOPES))
-            set(p->score_slopes.data, RESULTS, row.start + key, probability * excess * (Value)p->scale);
+            set(p->slopes.data, SLOPES, row.start + key, probability * excess * (Value)p->scale);
     }
 }
