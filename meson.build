@@ -20,9 +20,15 @@ vector_math = cc.find_library(host_machine.cpu_family() == 'x86_64' ? 'mvec' : '
 # Only BLIS's archive lets its contexts be looked up.
 blis = cc.find_library('blis', static: true, has_headers: 'blis.h')
 blis_archive = run_command(cc.cmd_array(), get_option('c_link_args'), '-print-file-name=libblis.a', check: true)
+# Debian names the archive that can go into a shared library lapack_pic.
+lapack_name = cc.find_library('lapack_pic', static: true, required: false).found() ? 'lapack_pic' : 'lapack'
+cc.find_library(lapack_name, static: true, has_headers: 'lapack.h')
+lapack_archive = run_command(cc.cmd_array(), get_option('c_link_args'), '-print-file-name=lib' + lapack_name + '.a', check: true)
+fortran_runtime = declare_dependency(link_args: '-l:libgfortran.so.5')
 cc.has_header('dlpack/dlpack.h', required: true)
 cc.has_header('Random123/philox.h', required: true)
-system_libraries = [vector_math, libm, threads, zlib, jansson, cc.find_library('csv', has_headers: 'csv.h')]
+system_libraries = [vector_math, libm, threads, zlib, jansson, cc.find_library('csv', has_headers: 'csv.h'),
+  fortran_runtime]
 
 sources = []
 # Most copies here are of a few dims, where GCC's string instructions and library calls cost more than the copy.
@@ -37,6 +43,7 @@ subdir('cuda')
 subdir('autograd')
 subdir('nn')
 subdir('io')
+subdir('numeric')
 
 parts = loop_libraries + static_library('parts', sources,
   c_args: library_arguments,
@@ -44,10 +51,11 @@ parts = loop_libraries + static_library('parts', sources,
   dependencies: system_libraries,
   gnu_symbol_visibility: 'hidden')
 
-# Both libraries are made of one object, which holds BLIS too and shows only the ct_ symbols.
+# Both libraries are made of one object, which holds LAPACK and BLIS too and shows only the ct_ symbols.
 merged = custom_target('merged', input: parts, output: 'merged.o',
   command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@',
-            '-Wl,--whole-archive', '@INPUT@', '-Wl,--no-whole-archive', blis_archive.stdout().strip()])
+            '-Wl,--whole-archive', '@INPUT@', '-Wl,--no-whole-archive',
+            lapack_archive.stdout().strip(), blis_archive.stdout().strip()])
 sealed = custom_target('sealed', input: merged, output: 'cotan.o',
   command: [find_program('objcopy'), '--wildcard', '--keep-global-symbol=ct_*', '@INPUT@', '@OUTPUT@'])
 

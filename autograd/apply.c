@@ -1,7 +1,7 @@
 #include "autograd/apply.h"
 
 #include "autograd/devices.h"
-#include "autograd/tape.h"
+#include "autograd/watch.h"
 #include "tensor/thread.h"
 
 /* The copy lives in the caller's scope. */
@@ -13,7 +13,7 @@ static Tensor *strengthened(const Call *call, Tensor *weak) {
 bool call_begin_many(Call *call, const Op *op, const ct_tensor *handles, int count, Tensor **inputs) {
     call->op = op, call->in = inputs, call->count = count;
     call->backend = NULL;
-    call->args = NULL, call->args_bytes = 0, call->written = 0;
+    call->args = NULL, call->args_bytes = 0, call->written = 0, call->first_saved = 0;
     bool any_weak = false;
     for (int i = 0; i < count; i++) {
         if (!(inputs[i] = resolve(op->name, handles[i])))
@@ -63,7 +63,7 @@ Tensor *call_run(const Call *call, ct_dtype dtype, const Layout *dense) {
                                 &(Launch){op->name, out, call->in, call->count, call->args, call->written}));
 }
 
-static bool is_recorded(const Call *call) {
+bool is_recorded(const Call *call) {
     for (int i = 0; i < call->count; i++)
         if (call->in[i]->node)
             return !this_thread.no_grad;
@@ -71,7 +71,9 @@ static bool is_recorded(const Call *call) {
 }
 
 ct_tensor call_record(const Call *call, Tensor *result) {
-    if (result && is_float(result->dtype) && is_recorded(call) && !(result->node = node_new(call, result))) {
+    if (result && is_float(result->dtype) &&
+        ((this_thread.watching && !watch_forward(call, result)) ||
+         (is_recorded(call) && !(result->node = node_new(call, result))))) {
         tensor_release(result);
         return NULL;
     }

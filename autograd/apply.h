@@ -24,7 +24,7 @@ struct Op {
     unsigned saves[FEW_INPUTS];    /* what the gradient by each input needs */
     bool takes_weak;               /* otherwise weak scalars become ordinary tensors first */
     bool on_scalars;               /* a pointwise op on f32 or f64 scalars in host memory */
-    bool saves_inputs;             /* all of them, however many */
+    bool saves_inputs;             /* all of them from Call.first_saved on, however many */
     bool is_view;                  /* it saves nothing, so its node outlasts a backward */
 };
 
@@ -37,6 +37,7 @@ typedef struct {
     const void *args;
     size_t args_bytes;
     int written; /* as in Launch */
+    int first_saved;
     Tensor *few[FEW_INPUTS];
     int64_t own_args[6];
 } Call;
@@ -54,6 +55,7 @@ bool call_begin_many(Call *call, const Op *op, const ct_tensor *handles, int cou
 
 /* Allocates the result and runs the op's kernel. NULL on failure. */
 Tensor *call_run(const Call *call, ct_dtype dtype, const Layout *dense);
+bool is_recorded(const Call *call);
 /* Takes over result, which may be NULL after a failure, attaches its tape node, and makes its handle. */
 ct_tensor call_record(const Call *call, Tensor *result);
 

@@ -1,6 +1,7 @@
 /* The backward loop, and its two entry points. */
+#include "autograd/hooks.h"
 #include "autograd/ops/ops.h"
-#include "autograd/walk.h"
+#include "autograd/watch.h"
 #include "tensor/lock.h"
 #include "tensor/scalar.h"
 
@@ -11,6 +12,7 @@ static bool absorb_scalar(Step *step) {
     double total = step->scalar + (step->gradient ? scalar_value(step->gradient) : -0.0);
     tensor_release(step->gradient);
     step->gradient = scalar_of(step->node->backend, step->node->dtype, total);
+    step->has_scalar = false, step->scalar = 0;
     return step->gradient != NULL;
 }
 
@@ -19,6 +21,8 @@ static bool run_rule(Walk *walk, Step *step) {
     Pullback p = {.args = node_args(node),
                   .count = node->count,
                   .recording = !this_thread.no_grad,
+                  .parts = step->has_parts ? step->parts : NULL,
+                  .walk_name = walk->name,
                   .walk = walk,
                   .node = node,
                   .input_steps = (const uint32_t *)walk->input_steps.items + step->first_input};
@@ -35,21 +39,36 @@ static bool run_rule(Walk *walk, Step *step) {
     /* The rule takes the gradient over, and may write to it if it is the only holder. */
     p.grad = adopt(step->is_target ? tensor_retain(step->gradient) : step->gradient);
     step->gradient = step->is_target ? step->gradient : NULL;
-    if (!p.grad)
+    if (!p.grad && !p.parts)
         return false;
     node->op->backward(&p);
     return !p.failed;
 }
 
-/* Takes over seed, the gradient of the root. Afterwards only the targets hold gradients. */
-static ct_status propagate(Walk *walk, Tensor *seed) {
+static bool take_step(Walk *walk, Step *step) {
+    if (step->node->hooks && !(walk->stops_at_targets && step->is_target) &&
+        !(absorb_scalar(step) && run_hooks(walk, step)))
+        return false;
+    return step->has_wanted_input ? run_rule(walk, step) : absorb_scalar(step);
+}
+
+/* A rule's own temporaries may be infinite on purpose, so only its results are looked at. */
+static bool take_watched_step(Walk *walk, Step *step) {
+    const unsigned before = oddities_at(step);
+    this_thread.watching = false;
+    const bool ok = take_step(walk, step);
+    this_thread.watching = true;
+    return ok && watch_backward(walk, step, before);
+}
+
+ct_status propagate(Walk *walk, Tensor *seed) {
     if (!seed)
         return ct_error_code();
     step_at(walk, walk->steps.count - 1)->gradient = seed;
     for (size_t index = walk->steps.count; index-- > 0;) {
         Step *step = step_at(walk, index);
-        bool reached = step->gradient || step->has_scalar;
-        if (reached && !(step->has_wanted_input ? run_rule(walk, step) : absorb_scalar(step)))
+        bool reached = step->gradient || step->has_scalar || step->has_parts;
+        if (reached && !(this_thread.watching ? take_watched_step(walk, step) : take_step(walk, step)))
             return ct_error_code();
         if (!step->is_target)
             walk_leave(step);
@@ -79,13 +98,13 @@ static ct_status commit_to_leaves(Walk *walk) {
         ok = !step->gradient || own_gradient(walk, step);
     lock(LOCK_TAPE);
     for (Step *step = steps; ok && step < end; step++)
-        if (step->gradient && *leaf_gradient(step->node))
-            ok = add_in_place(step->gradient, *leaf_gradient(step->node)) == CT_OK;
+        if (step->gradient && *gradient_slot(step->node))
+            ok = add_in_place(step->gradient, *gradient_slot(step->node)) == CT_OK;
     for (Step *step = steps; ok && step < end; step++) {
         if (!step->gradient)
             continue;
-        Tensor *old = *leaf_gradient(step->node);
-        *leaf_gradient(step->node) = step->gradient;
+        Tensor *old = *gradient_slot(step->node);
+        *gradient_slot(step->node) = step->gradient;
         step->gradient = old;
     }
     unlock(LOCK_TAPE);

@@ -31,8 +31,8 @@ static ct_status write_graph(FILE *out, const Walk *walk, const char *const *nam
                 fputs("\\n", out);
             }
         }
-        fprintf(out, "%s\\n%s %s\"];\n", node->op ? node->op->name : "variable", ct_dtype_name(node->dtype),
-                DIMS_TEXT(layout_shape(&layout)));
+        write_escaped(out, node->op ? node->op->name : "variable");
+        fprintf(out, "\\n%s %s\"];\n", ct_dtype_name(node->dtype), DIMS_TEXT(layout_shape(&layout)));
         const uint32_t *inputs = (const uint32_t *)walk->input_steps.items;
         for (uint32_t i = step->first_input; i < step->first_input + (uint32_t)node->count; i++)
             if (inputs[i] != NO_STEP)

@@ -34,6 +34,10 @@ ct_tensor saved_input(const Pullback *p, int input) {
     return unpack(p, &p->node->edges[input], p->node->edges[input].source);
 }
 
+ct_tensor saved_as_input(const Pullback *p, int input, int other) {
+    return unpack(p, &p->node->edges[input], p->node->edges[other].source);
+}
+
 ct_tensor saved_result(const Pullback *p) {
     return unpack(p, &p->node->edges[p->count], p->node);
 }

@@ -9,12 +9,24 @@ typedef struct Walk Walk;
 
 #define NO_STEP UINT32_MAX
 
+/* The gradients of an op's several results. */
+typedef struct {
+    int count;
+    Tensor *gradients[];
+} Parts;
+
+static inline size_t parts_bytes(int count) {
+    return sizeof(Parts) + (size_t)count * sizeof(Tensor *);
+}
+
 typedef struct {
     ct_tensor grad; /* of the result, with the result's shape and dtype */
     const void *args;
     int count;      /* of inputs */
     bool recording; /* the gradient is to be differentiated again */
 
+    const Parts *parts;
+    const char *walk_name; /* for errors */
     Walk *walk;
     Node *node;
     const uint32_t *input_steps;
@@ -29,6 +41,8 @@ static inline bool wants(const Pullback *p, int input) {
 /* Values that Op.saves listed. */
 ct_tensor saved_input(const Pullback *p, int input);
 ct_tensor saved_result(const Pullback *p);
+/* A saved input that is the value of another, tracked as that is if the gradient is being recorded. */
+ct_tensor saved_as_input(const Pullback *p, int input, int other);
 
 /* Of a wanted input. The layout is dense, in the input's order. */
 ct_dims input_shape(const Pullback *p, int input);

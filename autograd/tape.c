@@ -1,5 +1,6 @@
 #include "autograd/tape.h"
 
+#include "autograd/hooks.h"
 #include "tensor/scalar.h"
 
 #include <string.h>
@@ -17,7 +18,8 @@ static inline Node *allocate(const Op *op, int count, int rank, size_t args_byte
                    .count = count,
                    .bytes = (uint32_t)bytes,
                    .dtype = (uint8_t)result->dtype,
-                   .rank = (uint8_t)rank};
+                   .rank = (uint8_t)rank,
+                   .level = this_thread.level};
     node->edges[count] = (Edge){0};
     for (int d = 0; d < rank; d++)
         node_axes(node)[d] = result->axes[d];
@@ -60,7 +62,7 @@ static inline __attribute__((always_inline)) Node *record(const Call *call, cons
         else if (saves & SAVES_INPUT(i))
             save(&node->edges[i], tensor_retain(input));
     }
-    for (int i = 0; !on_scalars && call->op->saves_inputs && i < count; i++)
+    for (int i = call->first_saved; !on_scalars && call->op->saves_inputs && i < count; i++)
         save(&node->edges[i], tensor_retain(call->in[i]));
     if (saves & SAVES_RESULT && on_scalars) {
         save_copy(&node->edges[count], result);
@@ -107,6 +109,8 @@ void node_clear(Node *node) {
 void node_destroy(Node *node) {
     static THREAD_LOCAL Node *dying;
     static THREAD_LOCAL bool draining;
+    if (node->hooks)
+        hooks_free(node->hooks);
     if (node->cleared) {
         slab_give(node, node->bytes);
         return;

@@ -15,6 +15,15 @@ typedef struct {
     enum { KEEPS_NOTHING, KEEPS_TENSOR, KEEPS_COPY } keeps;
 } Edge;
 
+/* One without a function retains the gradient. */
+typedef struct Hook {
+    ct_hook *function;
+    void *context;
+    void (*free_context)(void *context);
+    Tensor *retained;
+    struct Hook *next;
+} Hook;
+
 /* Node.state counts references in its low half. Above them it counts the backward walks that are inside the
  * node, and its top bit says that a backward has used the node up. */
 #define NODE_WALKER (1ULL << 32)
@@ -24,6 +33,7 @@ struct Node {
     RefCount state;
     const Op *op; /* NULL for a leaf */
     const Backend *backend;
+    Hook *hooks;
     union {
         struct {
             uint32_t depth; /* the longest path to a leaf */
@@ -34,6 +44,7 @@ struct Node {
     int count, deepest; /* inputs, and the one with the largest depth */
     uint32_t bytes;
     uint8_t dtype, rank; /* of the result */
+    uint8_t level;       /* the thread's, when it was made */
     bool cleared;
     /* One for each input, then one that saves the result, or holds a leaf's gradient. The result's axes and
      * the op's arguments follow. */
@@ -74,9 +85,12 @@ static inline Layout node_layout(const Node *node) {
     return layout_from_axes(node->rank, node_axes(node));
 }
 
-/* Guarded by LOCK_TAPE. */
-static inline Tensor **leaf_gradient(Node *leaf) {
-    return &leaf->edges[0].saved;
+/* Where ct_backward leaves the node's gradient, or NULL if it does not. Guarded by LOCK_TAPE. */
+static inline Tensor **gradient_slot(Node *node) {
+    for (Hook *hook = node->hooks; hook; hook = hook->next)
+        if (!hook->function)
+            return &hook->retained;
+    return node->op ? NULL : &node->edges[0].saved;
 }
 
 static inline bool is_variable(const Tensor *t) {

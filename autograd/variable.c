@@ -38,9 +38,10 @@ bool ct_is_tracked(ct_tensor t) {
 
 static Node *resolve_leaf(const char *op, ct_tensor handle) {
     const Tensor *x = resolve(op, handle);
-    if (x && !is_variable(x))
+    if (x && !(x->node && gradient_slot(x->node)))
         return FAIL_NULL(CT_ERR_AUTOGRAD, "%s: this %s tensor is not a ct_variable%s", op, SHAPE_TEXT(x),
-                         x->node ? "; ct_vjp gives the gradient of an intermediate result" : "");
+                         x->node ? "; ct_vjp or ct_retain_grad gives the gradient of an intermediate result"
+                                 : "");
     return x ? x->node : NULL;
 }
 
@@ -49,7 +50,7 @@ ct_tensor ct_grad(ct_tensor leaf) {
     if (!node)
         return NULL;
     lock(LOCK_TAPE);
-    Tensor *gradient = *leaf_gradient(node);
+    Tensor *gradient = *gradient_slot(node);
     ct_tensor handle = gradient ? handle_to(gradient) : CT_NONE;
     unlock(LOCK_TAPE);
     return handle;
@@ -58,8 +59,8 @@ ct_tensor ct_grad(ct_tensor leaf) {
 /* Takes over gradient. */
 static void replace_gradient(Node *leaf, Tensor *gradient) {
     lock(LOCK_TAPE);
-    Tensor *old = *leaf_gradient(leaf);
-    *leaf_gradient(leaf) = gradient;
+    Tensor *old = *gradient_slot(leaf);
+    *gradient_slot(leaf) = gradient;
     unlock(LOCK_TAPE);
     tensor_release(old);
 }

@@ -32,16 +32,21 @@ static uint32_t step_of(const Walk *walk, const Node *node) {
                                                                                              : NO_STEP;
 }
 
-/* Nodes no deeper than `floor` are listed, but their inputs are not. */
+/* Nodes no deeper than `floor`, or below the level, are listed, but their inputs are not. */
 typedef struct {
     Walk *walk;
     List frames;
     uint32_t floor;
+    uint8_t level;
     bool consumes;
 } Search;
 
+static inline bool is_expanded(const Search *search, const Node *node) {
+    return node->depth > search->floor && node->level >= search->level;
+}
+
 static inline bool enter(Search *search, Node *node) {
-    bool expands = node->depth > search->floor;
+    bool expands = is_expanded(search, node);
     if (expands && ref_read(&node->state) & NODE_CONSUMED)
         return FAIL_FALSE(
             CT_ERR_AUTOGRAD,
@@ -61,11 +66,11 @@ static bool add_step(const Search *search, Node *node) {
     if (!list_reserve(&walk->steps, sizeof(Step), 1) ||
         !list_reserve(&walk->input_steps, sizeof(uint32_t), (size_t)node->count))
         return false;
-    bool expanded = node->depth > search->floor;
+    bool expanded = is_expanded(search, node);
     *step_at(walk, walk->steps.count) = (Step){.node = node,
                                                .first_input = (uint32_t)walk->input_steps.count,
                                                .has_wanted_input = expanded,
-                                               .is_target = search->consumes && !node->op};
+                                               .is_target = search->consumes && gradient_slot(node)};
     for (int i = 0; i < node->count; i++)
         ((uint32_t *)walk->input_steps.items)[walk->input_steps.count++] =
             expanded ? step_of(walk, node->edges[i].source) : NO_STEP;
@@ -137,7 +142,33 @@ ct_status walk_to_targets(Walk *walk, Node *root, Node *const *targets, int coun
     return status;
 }
 
+ct_status walk_level(Walk *walk, Node *root) {
+    return find_targets((Search){.walk = walk, .level = this_thread.level}, root, NULL, 0, NULL);
+}
+
+ct_status walk_to_inputs(Walk *walk, Node *root, const Pullback *p, int count) {
+    lock(LOCK_TAPE);
+    ct_status status = CT_OK;
+    for (int i = 0; status == CT_OK && i < count; i++)
+        if ((status = list_nodes(&(Search){.walk = walk, .floor = UINT32_MAX}, p->node->edges[i].source)) ==
+            CT_OK)
+            step_at(walk, (size_t)i)->is_target = wants(p, i);
+    status = status ? status : list_nodes(&(Search){.walk = walk}, root);
+    unlock(LOCK_TAPE);
+    drop_paths_without_targets(walk);
+    return status;
+}
+
+static void free_parts(Step *step) {
+    for (int i = 0; i < step->parts->count; i++)
+        tensor_release(step->parts->gradients[i]);
+    slab_give(step->parts, parts_bytes(step->parts->count));
+    step->has_parts = false;
+}
+
 void walk_leave(Step *step) {
+    if (step->has_parts)
+        free_parts(step);
     tensor_release(step->gradient);
     step->gradient = NULL;
     if (!step->node)

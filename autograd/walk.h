@@ -6,9 +6,12 @@
 typedef struct {
     Node *node; /* NULL once the walk has left it */
     Tensor *gradient;
-    double scalar;        /* more gradient, from rules on scalars */
+    union {
+        double scalar; /* more gradient, from rules on scalars */
+        Parts *parts;  /* in its place, for an op with several results */
+    };
     uint32_t first_input; /* in Walk.input_steps */
-    bool has_scalar, has_wanted_input;
+    bool has_scalar, has_parts, has_wanted_input;
     bool is_target; /* its gradient is a result of the walk */
 } Step;
 
@@ -20,7 +23,8 @@ typedef struct {
 
 struct Walk {
     const char *name;
-    List steps;       /* of Step; every node comes after its inputs */
+    bool stops_at_targets; /* and leaves their hooks to the walk around it */
+    List steps;            /* of Step; every node comes after its inputs */
     List input_steps; /* of uint32_t: the step of each input of each node, or NO_STEP if it is not wanted */
 };
 
@@ -36,6 +40,16 @@ ct_status walk_to_targets(Walk *walk, Node *root, Node *const *targets, int coun
 
 /* Lists all the nodes behind root, for reading. Sets found as above. */
 ct_status walk_all(Walk *walk, Node *root, Node *const *targets, int count, uint32_t *found);
+
+/* Lists the nodes behind root that have the thread's level, and the others that they lead to directly. */
+ct_status walk_level(Walk *walk, Node *root);
+/* Lists the nodes of p's first `count` inputs, in order, and then those between root and them. The targets
+ * are the wanted ones. */
+ct_status walk_to_inputs(Walk *walk, Node *root, const Pullback *p, int count);
+
+/* Runs the rules. It takes over seed, the gradient of the root. Afterwards only the targets hold gradients.
+ */
+ct_status propagate(Walk *walk, Tensor *seed);
 
 void walk_leave(Step *step);
 /* Required after any of them, whatever it returned. */

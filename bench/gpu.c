@@ -8,7 +8,6 @@
 
 #define NVIDIA_CALL(library, name, ...) unsigned name(__VA_ARGS__);
 #include "cuda/nvidia.def"
-unsigned cuMemcpyDtoDAsync_v2(Address to, Address from, size_t bytes, Stream stream);
 
 #define BANDWIDTH_TARGET 0.85
 #define PRODUCT_TARGET 0.95

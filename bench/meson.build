@@ -5,3 +5,4 @@ executable('scalars', 'scalars.c', 'timing.c', c_args: strict_warnings, dependen
 shared_module('op_timing', 'op_timing.c', 'timing.c', c_args: strict_warnings, include_directories: all_includes,
   dependencies: cotan)
 executable('gpu', 'gpu.c', 'timing.c', c_args: strict_warnings, include_directories: all_includes, dependencies: cotan)
+shared_module('numerics', 'numerics.c', c_args: strict_warnings, dependencies: cotan)

@@ -12,6 +12,7 @@ typedef struct CUmod_st *Module;
 typedef struct CUfunc_st *Function;
 typedef struct _nvrtcProgram *Program; /* NOLINT(bugprone-reserved-identifier): NVIDIA's name */
 typedef struct cublasContext *Blas;
+typedef struct cusolverDnContext *Solver;
 
 #define NVIDIA_CONSTANTS(X)                                 \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                          \
@@ -31,6 +32,13 @@ typedef struct cublasContext *Blas;
     X(CUBLAS_COMPUTE_64F, 70)                               \
     X(CUBLAS_COMPUTE_32F_FAST_TF32, 77)                     \
     X(CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION, 16) \
+    X(CUBLAS_FILL_MODE_LOWER, 0)                            \
+    X(CUBLAS_FILL_MODE_UPPER, 1)                            \
+    X(CUBLAS_SIDE_LEFT, 0)                                  \
+    X(CUBLAS_DIAG_NON_UNIT, 0)                              \
+    X(CUBLAS_DIAG_UNIT, 1)                                  \
+    X(CUSOLVER_STATUS_ALLOC_FAILED, 2)                      \
+    X(CUSOLVER_EIG_MODE_VECTOR, 1)                          \
     X(CUBLAS_GEMM_DEFAULT, -1)
 
 #define NVIDIA_ENUMERATOR(name, value) NV_##name = (value),

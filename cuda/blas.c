@@ -40,7 +40,7 @@ static unsigned create_handle(void *handle) {
 }
 
 /* By default cuBLAS may add the parts of a split half-precision sum in half precision. */
-static bool start_blas(Gpu *gpu) {
+bool start_blas(Gpu *gpu) {
     Blas handle;
     if (!nvidia_require(CUBLAS) || !gpu_with_room(gpu, "cublasCreate_v2", CUBLAS, create_handle, &handle))
         return false;

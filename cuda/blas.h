@@ -4,6 +4,9 @@
 #include "cuda/program.h"
 #include "kernels/product.h"
 
+/* Sets Gpu.blas. */
+bool start_blas(Gpu *gpu);
+
 /* Whether cuBLAS can read the matrix as it lies. */
 bool blas_accepts(Matrix matrix, int64_t rows, int64_t columns);
 

@@ -39,6 +39,7 @@ static ct_status run(const Backend *backend, Kernel kernel, const Launch *launch
         [KERNEL_UPDATE] = gpu_update,       [KERNEL_CONVOLUTION] = gpu_convolution,
         [KERNEL_POOL] = gpu_pool,           [KERNEL_NORM] = gpu_norm,
         [KERNEL_ATTENTION] = gpu_attention, [KERNEL_RECURRENT] = gpu_recurrent,
+        [KERNEL_FACTOR] = gpu_factor,
     };
     Gpu *gpu = gpu_of(backend);
     return gpu_enter(gpu, launch->name) ? gpu_leave(gpu, kernels[kernel](gpu, launch)) : ct_error_code();

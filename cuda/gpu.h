@@ -24,6 +24,7 @@ typedef struct {
     pthread_mutex_t mutex;
     const char *op;
     Blas blas;
+    Solver solver;
     struct LoadedKernel *kernels[KERNEL_BUCKETS];
     Bin bins[POOL_BINS];
 } Gpu;
@@ -58,7 +59,7 @@ bool gpu_with_room(Gpu *gpu, const char *call, Library library, unsigned (*attem
 typedef bool GpuKernel(Gpu *gpu, const Launch *launch);
 GpuKernel gpu_copy, gpu_assign, gpu_pointwise, gpu_matmul, gpu_reduce, gpu_lines, gpu_sort, gpu_search,
     gpu_gather, gpu_scatter, gpu_sequence, gpu_random, gpu_update, gpu_convolution, gpu_pool, gpu_norm,
-    gpu_attention, gpu_recurrent;
+    gpu_attention, gpu_recurrent, gpu_factor;
 
 static inline bool gpu_copy_tensor(Gpu *gpu, Tensor *to, Tensor *from) {
     return gpu_copy(gpu, &(Launch){gpu->op, to, &from, 1, NULL});

@@ -3,6 +3,7 @@ sources += files(
   'blas.c',
   'compile.c',
   'convolution.c',
+  'factor.c',
   'generate.c',
   'gpu.c',
   'grid.c',

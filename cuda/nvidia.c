@@ -19,6 +19,7 @@ static struct {
     {"the NVIDIA driver", "libcuda"},
     {"NVRTC", "libnvrtc", "nvrtcGetErrorString"},
     {"cuBLAS", "libcublas", "cublasGetStatusString"},
+    {"cuSOLVER", "libcusolver"},
 };
 
 static int driver_major;
@@ -58,7 +59,7 @@ static bool load(Library library, int newest, int oldest) {
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
         if (calls[i].library == library && !find(library, handle, calls[i].name, calls[i].slot))
             return false;
-    return library == DRIVER ||
+    return !libraries[library].describer ||
            find(library, handle, libraries[library].describer, &libraries[library].describe);
 }
 
@@ -94,9 +95,15 @@ static void open_cublas(void) {
     load(CUBLAS, driver_major, OLDEST_CUDA);
 }
 
+/* Its own version is one behind its toolkit's. */
+static void open_cusolver(void) {
+    load(CUSOLVER, driver_major - 1, OLDEST_CUDA - 1);
+}
+
 const char *nvidia_open(Library library) {
-    static pthread_once_t once[LIBRARIES] = {PTHREAD_ONCE_INIT, PTHREAD_ONCE_INIT, PTHREAD_ONCE_INIT};
-    static void (*const openers[LIBRARIES])(void) = {open_driver, open_nvrtc, open_cublas};
+    static pthread_once_t once[LIBRARIES] = {PTHREAD_ONCE_INIT, PTHREAD_ONCE_INIT, PTHREAD_ONCE_INIT,
+                                             PTHREAD_ONCE_INIT};
+    static void (*const openers[LIBRARIES])(void) = {open_driver, open_nvrtc, open_cublas, open_cusolver};
     if (lost_in_fork)
         return "CUDA cannot be used in the child of a process that had started it";
     pthread_once(&once[library], openers[library]);
@@ -110,12 +117,14 @@ bool nvidia_require(Library library) {
 
 bool nvidia_ran_out(Library library, unsigned status) {
     static const unsigned out_of_memory[LIBRARIES] = {
-        NV_CUDA_ERROR_OUT_OF_MEMORY, NV_NVRTC_ERROR_OUT_OF_MEMORY, NV_CUBLAS_STATUS_ALLOC_FAILED};
+        NV_CUDA_ERROR_OUT_OF_MEMORY, NV_NVRTC_ERROR_OUT_OF_MEMORY, NV_CUBLAS_STATUS_ALLOC_FAILED,
+        NV_CUSOLVER_STATUS_ALLOC_FAILED};
     return status == out_of_memory[library];
 }
 
 bool nvidia_check(Library library, const char *call, unsigned status) {
-    return status == 0 ||
-           FAIL_FALSE(nvidia_ran_out(library, status) ? CT_ERR_MEMORY : CT_ERR_DEVICE,
-                      "%s failed with status %u: %s", call, status, libraries[library].describe(status));
+    return status == 0 || FAIL_FALSE(nvidia_ran_out(library, status) ? CT_ERR_MEMORY : CT_ERR_DEVICE,
+                                     "%s failed with status %u: %s", call, status,
+                                     libraries[library].describe ? libraries[library].describe(status)
+                                                                 : "see its documentation");
 }

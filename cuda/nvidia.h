@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-typedef enum { DRIVER, NVRTC, CUBLAS, LIBRARIES } Library;
+typedef enum { DRIVER, NVRTC, CUBLAS, CUSOLVER, LIBRARIES } Library;
 
 typedef struct {
 #define NVIDIA_CALL(library, name, ...) unsigned (*name)(__VA_ARGS__);

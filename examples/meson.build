@@ -3,7 +3,7 @@ example = declare_dependency(compile_args: strict_warnings, dependencies: [cotan
     c_args: strict_warnings, dependencies: cotan))
 
 example_programs = []
-foreach name : ['cnn', 'fashion_mnist', 'lstm']
+foreach name : ['cnn', 'fashion_mnist', 'fit_ode', 'gaussian_process', 'lstm', 'pinn']
   example_programs += executable(name, name + '.c', dependencies: example)
 endforeach
 
@@ -14,4 +14,9 @@ if pcre2.found()
 endif
 if mpi.found()
   example_programs += executable('data_parallel', 'data_parallel.c', dependencies: [example, cotan_mpi])
+endif
+
+cmocka = cc.find_library('cmocka', required: get_option('tests'))
+if cmocka.found()
+  test('check_my_kernel', executable('check_my_kernel', 'check_my_kernel.c', dependencies: [cotan, cmocka, libm]))
 endif

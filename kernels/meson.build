@@ -1,5 +1,6 @@
 sources += files(
   'cache.c',
+  'factors.c',
   'fault.c',
   'pointwise.c',
   'product.c',
@@ -29,10 +30,19 @@ sources += files(
   'cpu/tiles.c',
   'cpu/update.c',
   'cpu/widen.c',
+  'cpu/lapack/factor.c',
+  'cpu/lapack/products.c',
+  'cpu/lapack/symmetric.c',
+  'cpu/lapack/triangles.c',
 )
 
 # BLIS 2 renamed it.
 blis_lookup = cc.has_function('bli_gks_lookup_nat_cntx', dependencies: [blis, libm, threads]) ? 'bli_gks_lookup_nat_cntx' : 'bli_gks_lookup_id'
 library_arguments += '-DBLIS_CONTEXT_LOOKUP=' + blis_lookup
+
+foreach element : ['F32', 'F64']
+  loop_libraries += static_library('blas_' + element.to_lower(), 'cpu/lapack/fortran.c',
+    c_args: [strict_warnings, '-DELEMENT_' + element], include_directories: all_includes, gnu_symbol_visibility: 'hidden')
+endforeach
 
 subdir('cpu/loops')

@@ -28,6 +28,8 @@ need_build_tools() {
     need ninja-build has_command ninja
     need pkg-config has_command pkg-config
     need libblis-serial-dev has_archive libblis.a
+    need liblapack-dev has_archive liblapack.a
+    need liblapacke-dev has_header lapack.h
     need librandom123-dev has_header Random123/philox.h
     need libdlpack-dev has_header dlpack/dlpack.h
     need libjansson-dev has_header jansson.h
@@ -41,6 +43,14 @@ need_optional_libraries() {
     need libopenmpi-dev pkg-config --exists ompi-c
     need openmpi-bin has_command mpirun
     need libpcre2-dev pkg-config --exists libpcre2-8
+}
+
+need_test_tools() {
+    need libcmocka-dev has_archive libcmocka.so
+    need tcc has_command tcc
+    need libnlopt-dev has_header nlopt.h
+    need liblbfgs-dev has_header lbfgs.h
+    need libgsl-dev has_header gsl/gsl_multimin.h
 }
 
 need_fashion_mnist() {

@@ -9,6 +9,8 @@
 typedef struct Thread {
     uint32_t id; /* 0 until enrolled */
     bool no_grad;
+    bool watching;          /* for NaN and infinities */
+    uint8_t level;          /* how many blocks of ct_recompute are running */
     ct_dtype autocast;      /* CT_NO_DTYPE when it is off */
     const Backend *backend; /* where tensors are created; NULL is the CPU */
     /* Tensors made minus tensors freed here. Counting per thread spares every op a contended atomic. */

@@ -1,12 +1,18 @@
 #!/usr/bin/env bash
 # usage: examples.sh FOLDER TEXT
-# Runs the language models in FOLDER briefly: each learns, and a resumed run writes what an unbroken one does.
+# Runs the examples in FOLDER that need no data set.
 set -euo pipefail
 examples=$(realpath "$1")
 text=$(realpath "$2")
 cd "$(mktemp -d)"
 trap 'rm -rf "$PWD"' EXIT
 
+"$examples/fit_ode" | awk '/truly/ { near += ($2 - $6) ^ 2 < (3 * $4) ^ 2 && $4 < 0.1 } END { exit near != 4 }'
+grep -q '>fitted<' fit_ode.svg
+"$examples/pinn" --iterations 200 | awk '/^largest error/ { near = $3 < 1e-5 } END { exit !near }'
+"$examples/gaussian_process" | awk '/truly/ { near += $2 > 0.75 * $4 && $2 < 1.25 * $4 } END { exit near != 3 }'
+
+# Each language model learns, and a resumed run writes what an unbroken one does.
 for model in lstm gpt; do
     if [ ! -x "$examples/$model" ]; then
         echo "SKIPPED: the $model example was not built"

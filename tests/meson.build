@@ -1,6 +1,5 @@
 op_table = shared_library('op_table', 'ops/array.c', 'ops/layer_rows.c', 'ops/reference.c', 'ops/table.c', dependencies: [cotan, libm])
 
-cmocka = cc.find_library('cmocka', required: get_option('tests'))
 if not cmocka.found()
   subdir_done()
 endif
@@ -31,13 +30,21 @@ test('examples', find_program('examples.sh'), args: [meson.project_build_root() 
 
 suites = {}
 foreach name : [
-  'autograd', 'checkpoints', 'csv', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'gradcheck', 'layers', 'lifetime',
-  'matmul', 'metrics', 'models', 'optimizers', 'precision', 'print', 'process', 'random', 'shapes', 'training',
+  'autograd', 'checkpoints', 'csv', 'custom', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'gradcheck', 'layers',
+  'lbfgs', 'lifetime', 'linalg', 'loops', 'matmul', 'metrics', 'models', 'optimizers', 'precision', 'print', 'process',
+  'random', 'shapes', 'training', 'transforms',
 ]
   suites += {name: executable('test_' + name, 'test_' + name + '.c', dependencies: support,
     c_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'))}
   test(name, suites[name], timeout: 600)
 endforeach
+
+solvers = [dependency('nlopt', required: false), dependency('gsl', required: false), cc.find_library('lbfgs', required: false)]
+if solvers[0].found() and solvers[1].found() and solvers[2].found()
+  test('callbacks', executable('test_callbacks', 'test_callbacks.c', dependencies: solvers + support))
+else
+  test('callbacks', find_program('sh'), args: ['-c', 'echo "SKIPPED: the callbacks need NLopt, GSL and liblbfgs"; exit 77'])
+endif
 
 mpirun = find_program('mpirun', required: false)
 if mpi.found() and mpirun.found()

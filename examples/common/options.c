@@ -55,8 +55,10 @@ void parse_options(int argc, char **argv, const char *about, const char *operand
         known[2 + i] = (struct option){options[i].name, required_argument, NULL, i};
     for (int found; (found = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         if (found == HELP) {
-            printf("usage: %s [OPTION VALUE]... [%s]\n%s\nThe default %s is %s.\n", argv[0], operand_name,
-                   about, operand_name, *operand);
+            printf("usage: %s [OPTION VALUE]...", argv[0]);
+            if (operand)
+                printf(" [%s]\nThe default %s is %s.", operand_name, operand_name, *operand);
+            printf("\n%s\n", about);
             print_options(options);
             exit(EXIT_SUCCESS);
         }
@@ -67,9 +69,10 @@ void parse_options(int argc, char **argv, const char *about, const char *operand
         else
             set(&options[found], optarg);
     }
-    if (argc - optind > 1)
-        FAIL("there is more than one %s; see %s --help", operand_name, argv[0]);
-    *operand = optind < argc ? argv[optind] : *operand;
+    if (operand && optind < argc)
+        *operand = argv[optind++];
+    if (optind < argc)
+        FAIL("\"%s\" is one argument too many; see %s --help", argv[optind], argv[0]);
 
     ct_cpu_kernels kernels = ct_cpu_kernels_in_use();
     if (ct_current_device() == CT_CPU)

@@ -12,7 +12,7 @@ typedef struct {
 } Option;
 
 /* options ends with an empty one. There is also --help, and --device, which this makes the current one. One
- * other argument may be given, and replaces *operand. */
+ * other argument may be given, and replaces *operand, unless that is NULL. */
 void parse_options(int argc, char **argv, const char *about, const char *operand_name, const char **operand,
                    const Option *options);
 

@@ -28,6 +28,20 @@ CT_MUST_USE ct_status ct_set_grad(ct_tensor leaf, ct_tensor gradient);
 CT_MUST_USE ct_status ct_vjp(ct_tensor output, ct_tensor cotangent, const ct_tensor *inputs, int count,
                              ct_tensor *grads);
 
+/* Makes ct_backward add to the ct_grad of an intermediate result, as it does to a leaf's. */
+CT_MUST_USE ct_status ct_retain_grad(ct_tensor t);
+
+/* A hook sees t's whole gradient in each backward pass, in a scope of its own. It returns another to take its
+ * place, or CT_NONE, or NULL to fail. It lasts as long as t's place on the tape. free_context may be NULL,
+ * and is called once, even after a failure. */
+typedef ct_tensor ct_hook(ct_tensor gradient, void *context);
+CT_MUST_USE ct_status ct_add_hook(ct_tensor t, ct_hook *hook, void *context,
+                                  void (*free_context)(void *context));
+
+/* For this thread. While it is on, an op fails with CT_ERR_ARITHMETIC if its forward or backward pass makes a
+ * NaN or an infinity that it was not given. That slows every op. Returns the previous setting. */
+bool ct_set_debug(bool enabled);
+
 /* For this thread, until the scope closes. Returns the previous setting. */
 bool ct_set_grad_enabled(bool enabled);
 

@@ -1,8 +1,10 @@
-/* cotan: a reverse-mode autodiff tensor engine. This header includes the whole API. */
+/* cotan: a reverse-mode autodiff tensor engine. This header includes the whole API, but for cmocka.h, gsl.h
+ * and mpi.h. */
 #ifndef COTAN_H
 #define COTAN_H
 
 #include <cotan/archive.h>
+#include <cotan/arrays.h>
 #include <cotan/autograd.h>
 #include <cotan/batches.h>
 #include <cotan/checkpoint.h>
@@ -11,6 +13,7 @@
 #include <cotan/copy.h>
 #include <cotan/create.h>
 #include <cotan/csv.h>
+#include <cotan/custom.h>
 #include <cotan/device.h>
 #include <cotan/dlpack.h>
 #include <cotan/error.h>
@@ -18,6 +21,9 @@
 #include <cotan/index.h>
 #include <cotan/io.h>
 #include <cotan/layers.h>
+#include <cotan/lbfgs.h>
+#include <cotan/linalg.h>
+#include <cotan/loops.h>
 #include <cotan/loss.h>
 #include <cotan/matmul.h>
 #include <cotan/metrics.h>
@@ -33,6 +39,7 @@
 #include <cotan/scope.h>
 #include <cotan/sequence.h>
 #include <cotan/shape.h>
+#include <cotan/transforms.h>
 #include <cotan/types.h>
 #include <cotan/update.h>
 

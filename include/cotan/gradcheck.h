@@ -2,7 +2,7 @@
 #ifndef COTAN_GRADCHECK_H
 #define COTAN_GRADCHECK_H
 
-#include <cotan/types.h>
+#include <cotan/transforms.h>
 
 CT_BEGIN_API
 
@@ -37,7 +37,6 @@ typedef struct {
  * names the input, the index, both values and the error. report may be NULL. */
 
 /* Checks the gradient by each float input. Integers, bools and weak scalars are passed on as they are. */
-typedef ct_tensor ct_function(const ct_tensor *inputs, void *context);
 CT_MUST_USE ct_status ct_gradcheck(ct_function *function, void *context, const ct_tensor *inputs, int count,
                                    ct_gradcheck_options options, ct_gradcheck_report *report);
 

@@ -10,6 +10,7 @@ static ct_status run(const Backend *backend, Kernel kernel, const Launch *launch
         [KERNEL_UPDATE] = cpu_update,       [KERNEL_CONVOLUTION] = cpu_convolution,
         [KERNEL_POOL] = cpu_pool,           [KERNEL_NORM] = cpu_norm,
         [KERNEL_ATTENTION] = cpu_attention, [KERNEL_RECURRENT] = cpu_recurrent,
+        [KERNEL_FACTOR] = cpu_factor,
     };
     return kernel >= KERNEL_CONVOLUTION ? cpu_widened(launch, kernels[kernel]) : kernels[kernel](launch);
 }

@@ -82,6 +82,7 @@ typedef struct {
     const GemmRun *runs;
     int64_t run_count;
 } GemmBlock;
+enum { SMALL_TRIANGLE = 8 }; /* the largest size for GemmLoops.triangle */
 typedef struct {
     int lanes, tile_rows, panel_width;
     void (*multiply)(const GemmBlock *block);
@@ -93,6 +94,12 @@ typedef struct {
     /* A gathered product without an inner dim: column j of c is the sum over the runs of a's element j times
      * b's. */
     void (*depthwise)(const GemmBlock *block);
+    /* b, [size, count], becomes the lower triangle's inverse, or the triangle, times b. */
+    void (*triangle)(Matrix lower, int64_t size, bool is_unit, bool inverts, Matrix b, int64_t count);
+    /* y += the terms of a x x that come from these columns of a symmetric matrix's triangle, which are
+     * contiguous. */
+    void (*symmetric)(Matrix matrix, int64_t size, bool is_upper, int64_t first, int64_t end, const void *x,
+                      void *y);
 } GemmLoops;
 
 struct UpdateStep;

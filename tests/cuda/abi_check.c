@@ -3,6 +3,7 @@
 
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <cusolverDn.h>
 #include <nvrtc.h>
 
 #define NVIDIA_CALL(library, name, ...) \

@@ -1,8 +1,8 @@
 # What runs on a GPU, real or stood in for: a name, a program and its arguments.
 gpu_tests = [['cuda', executable('test_cuda', 'test_cuda.c', dependencies: support), []]]
 foreach name : [
-  'autograd', 'checkpoints', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'layers', 'matmul', 'models', 'optimizers',
-  'precision', 'print', 'random', 'shapes', 'training',
+  'autograd', 'checkpoints', 'custom', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'layers', 'linalg', 'loops',
+  'matmul', 'models', 'optimizers', 'precision', 'print', 'random', 'shapes', 'training', 'transforms',
 ]
   gpu_tests += [[name, suites[name], []]]
 endforeach

@@ -92,4 +92,5 @@ static void depthwise(const GemmBlock *block) {
     }
 }
 
-const GemmLoops PER_TYPE(gemm) = {LANES, TILE_ROWS, PANEL_WIDTH, multiply, pack, dots, depthwise};
+const GemmLoops PER_TYPE(gemm) = {LANES, TILE_ROWS, PANEL_WIDTH,        multiply,           pack,
+                                  dots,  depthwise, PER_TYPE(triangle), PER_TYPE(symmetric)};

@@ -1,7 +1,8 @@
 # These files are compiled once for each instruction set, and the typed ones once for each compute dtype too.
 untyped = files('convert.c', 'isa_table.c', 'move.c', 'philox.c')
 any_type = files('fold.c', 'order.c', 'pointwise.c', 'scans.c', 'typed_table.c')
-floats = any_type + files('cells.c', 'float_lines.c', 'gemm.c', 'norm.c', 'pool.c', 'random.c', 'scores.c', 'update.c')
+floats = any_type + files('cells.c', 'float_lines.c', 'gemm.c', 'norm.c', 'pool.c', 'random.c', 'scores.c',
+  'triangles.c', 'update.c')
 variants = {'UNTYPED': untyped, 'F32': floats, 'F64': floats, 'I64': any_type, 'U64': any_type}
 
 instruction_sets = {'baseline': []}

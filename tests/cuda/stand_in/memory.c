@@ -138,7 +138,6 @@ unsigned cuMemcpyDtoHAsync_v2(void *to, Address from, size_t bytes, Stream strea
     return copy(to, (void *)from, 0, bytes, from, stream);
 }
 
-/* For the benchmark. */
 unsigned cuMemcpyDtoDAsync_v2(Address to, Address from, size_t bytes, Stream stream) {
     return copy((void *)to, (void *)from, 0, bytes, to, stream);
 }

@@ -1,0 +1,92 @@
+/* The BLAS routines under the names that LAPACK calls. This file is compiled once for each dtype. */
+#include "kernels/cpu/lapack/blas.h"
+
+#ifdef ELEMENT_F64
+typedef double Real;
+#define DTYPE CT_F64
+#define ROUTINE(name, ...)        \
+    void d##name##_(__VA_ARGS__); \
+    void d##name##_(__VA_ARGS__)
+#else
+typedef float Real;
+#define DTYPE CT_F32
+#define ROUTINE(name, ...)        \
+    void s##name##_(__VA_ARGS__); \
+    void s##name##_(__VA_ARGS__)
+#endif
+
+typedef const char *Letter;
+typedef const int *Size;
+typedef const Real *Reals;
+
+static bool is(Letter letter, char capital) {
+    return (*letter & ~('a' - 'A')) == capital;
+}
+
+static Matrix matrix(Reals data, Size leading, Letter operation) {
+    const Matrix m = column_major(data, DTYPE, *leading);
+    return is(operation, 'N') ? m : transposed(m);
+}
+
+/* One with a negative step starts at its far end. */
+static Matrix column(Reals data, Size step, int length) {
+    return (Matrix){(char *)(*step < 0 ? data + (int64_t)(1 - length) * *step : data), DTYPE, *step, length};
+}
+
+static Triangle triangle(Reals data, Size leading, int size, Letter which, Letter diagonal) {
+    return (Triangle){matrix(data, leading, "N"), size, is(which, 'U'), is(diagonal, 'U')};
+}
+
+ROUTINE(gemm, Letter a_operation, Letter b_operation, Size m, Size n, Size k, Reals alpha, Reals a, Size lda,
+        Reals b, Size ldb, Reals beta, Reals c, Size ldc) {
+    blas_gemm(matrix(c, ldc, "N"), matrix(a, lda, a_operation), matrix(b, ldb, b_operation), *m, *n, *k,
+              (double)*alpha, (double)*beta);
+}
+
+ROUTINE(gemv, Letter operation, Size m, Size n, Reals alpha, Reals a, Size lda, Reals x, Size x_step,
+        Reals beta, Reals y, Size y_step) {
+    const int rows = is(operation, 'N') ? *m : *n, depth = is(operation, 'N') ? *n : *m;
+    if (depth > 0)
+        blas_gemm(column(y, y_step, rows), matrix(a, lda, operation), column(x, x_step, depth), rows, 1,
+                  depth, (double)*alpha, (double)*beta);
+}
+
+ROUTINE(symv, Letter which, Size n, Reals alpha, Reals a, Size lda, Reals x, Size x_step, Reals beta, Reals y,
+        Size y_step) {
+    blas_symmetric(triangle(a, lda, *n, which, "N"), column(x, x_step, *n), column(y, y_step, *n),
+                   (double)*alpha, (double)*beta);
+}
+
+ROUTINE(syrk, Letter which, Letter operation, Size n, Size k, Reals alpha, Reals a, Size lda, Reals beta,
+        Reals c, Size ldc) {
+    const Matrix left = matrix(a, lda, operation);
+    blas_gemm_triangle(triangle(c, ldc, *n, which, "N"), left, transposed(left), *k, (double)*alpha,
+                       (double)*beta);
+}
+
+ROUTINE(syr2k, Letter which, Letter operation, Size n, Size k, Reals alpha, Reals a, Size lda, Reals b,
+        Size ldb, Reals beta, Reals c, Size ldc) {
+    const Matrix left = matrix(a, lda, operation), right = matrix(b, ldb, operation);
+    blas_gemm_triangle(triangle(c, ldc, *n, which, "N"), left, transposed(right), *k, (double)*alpha,
+                       (double)*beta);
+    blas_gemm_triangle(triangle(c, ldc, *n, which, "N"), right, transposed(left), *k, (double)*alpha, 1);
+}
+
+/* A matrix on the right is one on the left of the transposes. */
+static void apply_triangle(bool inverts, Letter side, Letter which, Letter operation, Letter diagonal, Size m,
+                           Size n, Reals alpha, Reals a, Size lda, Reals b, Size ldb) {
+    const bool on_left = is(side, 'L');
+    const Triangle t = triangle(a, lda, on_left ? *m : *n, which, diagonal);
+    blas_triangular(is(operation, 'N') == on_left ? t : triangle_transposed(t),
+                    matrix(b, ldb, on_left ? "N" : "T"), on_left ? *n : *m, (double)*alpha, inverts);
+}
+
+ROUTINE(trsm, Letter side, Letter which, Letter operation, Letter diagonal, Size m, Size n, Reals alpha,
+        Reals a, Size lda, Reals b, Size ldb) {
+    apply_triangle(true, side, which, operation, diagonal, m, n, alpha, a, lda, b, ldb);
+}
+
+ROUTINE(trmm, Letter side, Letter which, Letter operation, Letter diagonal, Size m, Size n, Reals alpha,
+        Reals a, Size lda, Reals b, Size ldb) {
+    apply_triangle(false, side, which, operation, diagonal, m, n, alpha, a, lda, b, ldb);
+}
