@@ -46,8 +46,9 @@ def inputs(name: str) -> Iterator[tuple[str, float, Any, Any]]:
         return
     for *batch, n in ((4,), (24,), (1000, 6), (150,), (1000,)):
         data = torch.randn(*batch, n, n)
+        q = linalg.qr(torch.randn_like(data)).Q  # eigenvalues that lie apart keep the gradients well conditioned
         target = SMALL_TARGET if n < LARGE_FROM and not batch else LARGE_TARGET
-        yield "x".join(map(str, [*batch, n])), target, data @ data.mT / n + torch.eye(n), data
+        yield "x".join(map(str, [*batch, n])), target, q * torch.linspace(1, 3, n) @ q.mT, data
 
 
 def peers(name: str, x: Any, data: Any) -> list[Callable[[], Any]]:

@@ -5,7 +5,7 @@ enum {
     MOST_PARTIAL_SUMS = 1 << 25,
     SPLIT_FROM_DEPTH = 2048,
     SPLIT_UP_TO_RESULTS = 1 << 14,
-    SPLIT_DEPTH = 512
+    SPLIT_DEPTH = 256
 };
 
 static bool multiply_integers(Gpu *gpu, const Launch *launch) {

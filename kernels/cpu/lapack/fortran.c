@@ -15,6 +15,8 @@ typedef float Real;
     void s##name##_(__VA_ARGS__)
 #endif
 
+enum { SMALL_UPDATE = 512 };
+
 typedef const char *Letter;
 typedef const int *Size;
 typedef const Real *Reals;
@@ -49,6 +51,26 @@ ROUTINE(gemv, Letter operation, Size m, Size n, Reals alpha, Reals a, Size lda, 
     if (depth > 0)
         blas_gemm(column(y, y_step, rows), matrix(a, lda, operation), column(x, x_step, depth), rows, 1,
                   depth, (double)*alpha, (double)*beta);
+}
+
+/* These two have little work, and BLIS's would spend most of their time on being called. */
+ROUTINE(ger, Size m, Size n, Reals alpha, Reals x, Size x_step, Reals y, Size y_step, Real *a, Size lda) {
+    const Matrix left = column(x, x_step, *m), right = column(y, y_step, *n);
+    if (*x_step != 1 || (int64_t)*m * *n > SMALL_UPDATE) {
+        blas_gemm(matrix(a, lda, "N"), left, transposed(right), *m, *n, 1, (double)*alpha, 1);
+        return;
+    }
+    for (int64_t j = 0; j < *n; j++) {
+        const Real factor = *alpha * (Real)element_at(right, j, 0);
+        for (int64_t i = 0; i < *m; i++)
+            a[j * *lda + i] += factor * x[i];
+    }
+}
+
+ROUTINE(scal, Size n, Reals alpha, Real *x, Size step) {
+    const Real factor = *alpha;
+    for (int64_t i = 0; i < *n; i++)
+        x[i * *step] *= factor;
 }
 
 ROUTINE(symv, Letter which, Size n, Reals alpha, Reals a, Size lda, Reals x, Size x_step, Reals beta, Reals y,

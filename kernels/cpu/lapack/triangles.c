@@ -63,6 +63,10 @@ void blas_triangular(Triangle t, Matrix b, int64_t count, double alpha, bool inv
     if (t.size == 0 || count == 0)
         return;
     Job job = {t, b, count, count, alpha, inverts};
+    if (t.size <= SMALL_TRIANGLE && alpha == 1) {
+        apply_small(&job, t, b, count);
+        return;
+    }
     while (job.slab >= 2 * (int64_t)NARROWEST_SLAB && t.size * t.size * job.slab >= SLAB_WORK &&
            (job.slab == count || job.slab > 4 * (int64_t)NARROWEST_SLAB))
         job.slab = round_up(ceil_div(job.slab, 2), 16);

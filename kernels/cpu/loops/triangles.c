@@ -3,20 +3,22 @@
 
 enum { COLUMNS_AT_ONCE = 4 };
 
+typedef Element Factors[SMALL_TRIANGLE][SMALL_TRIANGLE];
+
 /* Each lane is a column of b. */
-INLINE void apply_to_lanes(Element factors[][SMALL_TRIANGLE], int size, bool inverts, Element *b,
-                           Matrix strides, int lanes) {
+INLINE void apply_to_lanes(Factors factors, bool inverts, Element *b, Matrix strides) {
     Value rows[SMALL_TRIANGLE] = {0};
 #pragma GCC unroll 8
-    for (int i = 0; i < size; i++) {
+    for (int i = 0; i < SMALL_TRIANGLE; i++) {
         const Element *row = b + i * strides.row_stride;
-        rows[i] = strides.column_stride == 1 ? load_some(row, lanes) : (Value){0};
-        for (int lane = 0; strides.column_stride != 1 && lane < lanes; lane++)
+        if (strides.column_stride == 1)
+            rows[i] = load(row);
+        for (int lane = 0; strides.column_stride != 1 && lane < LANES; lane++)
             rows[i][lane] = row[lane * strides.column_stride];
     }
 #pragma GCC unroll 8
-    for (int step = 0; step < size; step++) {
-        const int i = inverts ? step : size - 1 - step;
+    for (int step = 0; step < SMALL_TRIANGLE; step++) {
+        const int i = inverts ? step : SMALL_TRIANGLE - 1 - step;
         Value sum = inverts ? rows[i] : rows[i] * factors[i][i];
 #pragma GCC unroll 8
         for (int j = 0; j < i; j++)
@@ -24,29 +26,41 @@ INLINE void apply_to_lanes(Element factors[][SMALL_TRIANGLE], int size, bool inv
         rows[i] = inverts ? sum / factors[i][i] : sum;
         Element *row = b + i * strides.row_stride;
         if (strides.column_stride == 1)
-            store_some(row, rows[i], lanes);
-        for (int lane = 0; strides.column_stride != 1 && lane < lanes; lane++)
+            store(row, rows[i]);
+        for (int lane = 0; strides.column_stride != 1 && lane < LANES; lane++)
             row[lane * strides.column_stride] = rows[i][lane];
     }
 }
 
+/* A row at a time, so that the columns' divisions overlap. */
+static void apply_to_rest(Matrix lower, int64_t size, bool is_unit, bool inverts, Matrix b, int64_t first, int64_t end) {
+    for (int64_t step = 0; step < size; step++) {
+        const int64_t i = inverts ? step : size - 1 - step;
+        const Element *row = (const Element *)lower.data + i * lower.row_stride, diagonal = is_unit ? 1 : row[i * lower.column_stride];
+        for (int64_t column = first; column < end; column++) {
+            Element *x = (Element *)b.data + column * b.column_stride, sum = 0;
+            for (int64_t j = 0; j < i; j++)
+                sum += row[j * lower.column_stride] * x[j * b.row_stride];
+            x += i * b.row_stride;
+            *x = inverts ? (*x - sum) / diagonal : *x * diagonal + sum;
+        }
+    }
+}
+
 void PER_TYPE(triangle)(Matrix lower, int64_t size, bool is_unit, bool inverts, Matrix b, int64_t count) {
-    Element factors[SMALL_TRIANGLE][SMALL_TRIANGLE];
+    const int64_t whole = size == SMALL_TRIANGLE ? count / LANES * LANES : 0;
+    apply_to_rest(lower, size, is_unit, inverts, b, whole, count);
+    if (whole == 0)
+        return;
+    Factors factors;
     for (int i = 0; i < size; i++)
         for (int j = 0; j <= i; j++)
-            factors[i][j] =
-                i == j && is_unit
-                    ? 1
-                    : ((const Element *)lower.data)[i * lower.row_stride + j * lower.column_stride] *
-                          (Element)(inverts && j < i ? -1 : 1);
-    for (int64_t column = 0; column < count; column += LANES) {
-        Element *first = (Element *)b.data + column * b.column_stride;
-        if (size == SMALL_TRIANGLE && column + LANES <= count && inverts)
-            apply_to_lanes(factors, SMALL_TRIANGLE, true, first, b, LANES);
-        else if (size == SMALL_TRIANGLE && column + LANES <= count)
-            apply_to_lanes(factors, SMALL_TRIANGLE, false, first, b, LANES);
+            factors[i][j] = i == j && is_unit ? 1 : ((const Element *)lower.data)[i * lower.row_stride + j * lower.column_stride] * (Element)(inverts && j < i ? -1 : 1);
+    for (int64_t column = 0; column < whole; column += LANES) {
+        if (inverts)
+            apply_to_lanes(factors, true, (Element *)b.data + column * b.column_stride, b);
         else
-            apply_to_lanes(factors, (int)size, inverts, first, b, (int)min64(LANES, count - column));
+            apply_to_lanes(factors, false, (Element *)b.data + column * b.column_stride, b);
     }
 }
 
