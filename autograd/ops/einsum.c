@@ -83,6 +83,9 @@ static ct_tensor arranged(const Operand *x, const Term *term, const int64_t *siz
 
 /* Multiplies two operands, and sums over the labels that nothing else needs. */
 static Operand contracted(Operand a, Operand b, uint64_t needed, const int64_t *sizes) {
+    /* A product packs its right operand, so that is the smaller. */
+    if (ct_numel(b.tensor) > ct_numel(a.tensor))
+        return contracted(b, a, needed, sizes);
     a = summed_down_to(a, needed | labels_of(&b.term));
     b = summed_down_to(b, needed | labels_of(&a.term));
     uint64_t shared = labels_of(&a.term) & labels_of(&b.term);
