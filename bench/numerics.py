@@ -41,12 +41,18 @@ FUNCTIONS: dict[str, Callable[[Any, Any], Any]] = {
 def inputs(name: str) -> Iterator[tuple[str, float, Any, Any]]:
     if name.startswith(("hessian", "jacobian")):
         for n in (10, 50, 500):
-            x, data = (torch.randn(3), torch.randn(20 * n)) if name == "jacobian_fit" else (torch.randn(n), torch.randn(n, n) / n**0.5)
+            x, data = (
+                (torch.randn(3), torch.randn(20 * n))
+                if name == "jacobian_fit"
+                else (torch.randn(n), torch.randn(n, n) / n**0.5)
+            )
             yield str(n), SMALL_TARGET if n < LARGE_FROM else LARGE_TARGET, x, data
         return
     for *batch, n in ((4,), (24,), (1000, 6), (150,), (1000,)):
         data = torch.randn(*batch, n, n)
-        q = linalg.qr(torch.randn_like(data)).Q  # eigenvalues that lie apart keep the gradients well conditioned
+        q = linalg.qr(
+            torch.randn_like(data)
+        ).Q  # eigenvalues that lie apart keep the gradients well conditioned
         target = SMALL_TARGET if n < LARGE_FROM and not batch else LARGE_TARGET
         yield "x".join(map(str, [*batch, n])), target, q * torch.linspace(1, 3, n) @ q.mT, data
 
@@ -55,9 +61,16 @@ def peers(name: str, x: Any, data: Any) -> list[Callable[[], Any]]:
     """One backward pass for each row first, and then the batched ways."""
     f, functional = partial(FUNCTIONS[name], data), torch.autograd.functional
     if name.startswith("hessian"):
-        return [partial(functional.hessian, f, x), partial(functional.hessian, f, x, vectorize=True), partial(torch.func.hessian(f), x)]
+        return [
+            partial(functional.hessian, f, x),
+            partial(functional.hessian, f, x, vectorize=True),
+            partial(torch.func.hessian(f), x),
+        ]
     if name.startswith("jacobian"):
-        return [partial(functional.jacobian, f, x), *(partial(way(f), x) for way in (torch.func.jacrev, torch.func.jacfwd))]
+        return [
+            partial(functional.jacobian, f, x),
+            *(partial(way(f), x) for way in (torch.func.jacrev, torch.func.jacfwd)),
+        ]
     leaf = x.clone().requires_grad_()
     return [lambda: torch.autograd.grad(f(leaf), leaf)[0]]
 
@@ -82,7 +95,9 @@ def compare(name: str, size: str, target: float, x: Any, data: Any) -> None:
     times = [statistics.median(each) for each in zip(*([*map(microseconds, steps)] for _ in range(3)))]
     ratio = min(times[1:]) / times[0]
     line = f"{name:17}{size:>7}{times[0]:12,.1f}{min(times[1:]):12,.1f}{ratio:8.2f}x  {'met' if ratio >= target else 'SHORT'}"
-    print(line + (f"  ({times[1] / times[0]:.1f}x a pass for each row)" if len(others) > 1 else ""), flush=True)
+    print(
+        line + (f"  ({times[1] / times[0]:.1f}x a pass for each row)" if len(others) > 1 else ""), flush=True
+    )
 
 
 def main() -> None:

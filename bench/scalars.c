@@ -2,6 +2,7 @@
 #include "timing.h"
 
 #include <cotan/cotan.h>
+#include <sys/resource.h>
 
 enum { OPS = 1000 };
 
@@ -9,6 +10,7 @@ typedef struct {
     const char *name;
     ct_tensor (*next)(ct_tensor y, ct_tensor w);
     ct_tensor w;
+    int ops;
 } Chain;
 
 static ct_tensor by_constant(ct_tensor y, ct_tensor w) {
@@ -27,7 +29,7 @@ static void step(void *context) {
     const Chain *chain = context;
     CT_SCOPED;
     ct_tensor y = chain->w;
-    for (int i = 0; i < OPS; i++)
+    for (int i = 0; i < chain->ops; i++)
         y = chain->next(y, chain->w);
     if (ct_backward(y) == CT_OK)
         ct_zero_grad(chain->w);
@@ -41,10 +43,26 @@ static void report(void) {
     for (Chain *chain = chains; chain < chains + sizeof chains / sizeof *chains; chain++) {
         printf("%-18s", chain->name);
         for (ct_dtype dtype = CT_F32; dtype <= CT_F64; dtype++) {
+            chain->ops = OPS;
             chain->w = ct_variable(ct_cast(ct_float(1.001), dtype));
             printf(" %6.0f", median_microseconds(step, chain, 0.05) * 1000 / OPS);
         }
         putchar('\n');
+    }
+}
+
+/* One pass each, so the time includes getting the memory from the system. */
+static void report_growth(void) {
+    puts("On a long tape of y * w in f64:\n       ops   ns/op  bytes/op");
+    Chain chain = {"", ct_mul, ct_variable(ct_float(1))};
+    struct rusage before, after;
+    getrusage(RUSAGE_SELF, &before);
+    for (chain.ops = 100000; chain.ops <= 10000000; chain.ops *= 10) {
+        const double start = seconds_now();
+        step(&chain);
+        getrusage(RUSAGE_SELF, &after);
+        printf("%10d %7.0f %9.0f\n", chain.ops, (seconds_now() - start) * 1e9 / chain.ops,
+               (double)(after.ru_maxrss - before.ru_maxrss) * 1024 / chain.ops);
     }
 }
 
@@ -54,5 +72,6 @@ int main(void) {
     ct_release(ct_ones(CT_DIMS(1 << 20), CT_F32));
     puts("After a large op has started threads, so that reference counts are atomic:");
     report();
+    report_growth();
     return 0;
 }

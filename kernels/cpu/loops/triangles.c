@@ -33,10 +33,12 @@ INLINE void apply_to_lanes(Factors factors, bool inverts, Element *b, Matrix str
 }
 
 /* A row at a time, so that the columns' divisions overlap. */
-static void apply_to_rest(Matrix lower, int64_t size, bool is_unit, bool inverts, Matrix b, int64_t first, int64_t end) {
+static void apply_to_rest(Matrix lower, int64_t size, bool is_unit, bool inverts, Matrix b, int64_t first,
+                          int64_t end) {
     for (int64_t step = 0; step < size; step++) {
         const int64_t i = inverts ? step : size - 1 - step;
-        const Element *row = (const Element *)lower.data + i * lower.row_stride, diagonal = is_unit ? 1 : row[i * lower.column_stride];
+        const Element *row = (const Element *)lower.data + i * lower.row_stride,
+                      diagonal = is_unit ? 1 : row[i * lower.column_stride];
         for (int64_t column = first; column < end; column++) {
             Element *x = (Element *)b.data + column * b.column_stride, sum = 0;
             for (int64_t j = 0; j < i; j++)
@@ -55,7 +57,11 @@ void PER_TYPE(triangle)(Matrix lower, int64_t size, bool is_unit, bool inverts, 
     Factors factors;
     for (int i = 0; i < size; i++)
         for (int j = 0; j <= i; j++)
-            factors[i][j] = i == j && is_unit ? 1 : ((const Element *)lower.data)[i * lower.row_stride + j * lower.column_stride] * (Element)(inverts && j < i ? -1 : 1);
+            factors[i][j] =
+                i == j && is_unit
+                    ? 1
+                    : ((const Element *)lower.data)[i * lower.row_stride + j * lower.column_stride] *
+                          (Element)(inverts && j < i ? -1 : 1);
     for (int64_t column = 0; column < whole; column += LANES) {
         if (inverts)
             apply_to_lanes(factors, true, (Element *)b.data + column * b.column_stride, b);

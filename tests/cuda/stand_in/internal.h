@@ -1,4 +1,4 @@
-/* What the stand-in's three libraries share. */
+/* What the stand-in's four libraries share. */
 #pragma once
 
 #include "builtins.h"
