@@ -4,14 +4,14 @@
 #include "autograd/tape.h"
 #include "tensor/thread.h"
 
-enum { UNUSED = -1, ANYTHING = -2 };
+enum { UNUSED = 2 * CT_MAX_OPERANDS, ANYTHING };
 
 typedef struct {
     Op op; /* first, so that the node can have its own */
     ct_custom_op custom;
     void *context;
     /* For each saved value: which input it is, or CT_MAX_OPERANDS plus which output. */
-    int8_t origins[CT_MAX_OPERANDS];
+    uint8_t origins[CT_MAX_OPERANDS];
     struct {
         ct_dims shape;
         ct_dtype dtype;
@@ -95,12 +95,12 @@ static void custom_backward(Pullback *p) {
     }
 }
 
-static int8_t origin_of(const ct_custom_op *op, const ct_custom_call *call, ct_tensor saved) {
+static uint8_t origin_of(const ct_custom_op *op, const ct_custom_call *call, ct_tensor saved) {
     for (int i = 0; saved != CT_NONE && i < CT_MAX_OPERANDS; i++) {
         if (i < op->input_count && saved == call->inputs[i])
-            return (int8_t)i;
+            return (uint8_t)i;
         if (i < op->output_count && saved == call->outputs[i])
-            return (int8_t)(CT_MAX_OPERANDS + i);
+            return (uint8_t)(CT_MAX_OPERANDS + i);
     }
     return saved == CT_NONE ? UNUSED : ANYTHING;
 }
@@ -126,7 +126,8 @@ static bool record(const ct_custom_op *op, const ct_custom_call *made, Tensor **
     for (int i = 0; i < op->output_count; i++) {
         if (made->outputs[i] == CT_NONE)
             return FAIL_FALSE(CT_ERR_ARGUMENT, "%s: its forward did not set output %d", op->name, i);
-        if (!(values[i] = resolve(op->name, strong(made->outputs[i]))))
+        /* The cast makes an ordinary tensor of a weak scalar. */
+        if (!(values[i] = resolve(op->name, ct_cast(made->outputs[i], ct_dtype_of(made->outputs[i])))))
             return false;
         args->outputs[i].shape = shape_of(values[i]), args->outputs[i].dtype = values[i]->dtype,
         args->outputs[i].backend = backend_of(values[i]);

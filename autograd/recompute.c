@@ -29,7 +29,7 @@ static bool run_block(const Args *args, const ct_tensor *inputs, ct_tensor *outp
     if (status && ct_error_code() != status)
         ct_set_error(status, "recompute: the block failed");
     for (int i = 0; status == CT_OK && i < args->outputs; i++)
-        outputs[i] = resolve("recompute", outputs[i]) ? strong(outputs[i]) : NULL;
+        outputs[i] = resolve("recompute", outputs[i]) ? outputs[i] : NULL;
     return escape_all(status == CT_OK, outputs, args->outputs) == CT_OK;
 }
 
@@ -102,7 +102,7 @@ static bool record(Args *args, const Walk *walk, const ct_tensor *inputs, ct_ten
     static const Op op = {"recompute", .backward = recompute_backward, .saves_inputs = true};
     for (size_t i = 0; i < walk->steps.count; i++)
         args->sources += is_source(step_at(walk, i)->node);
-    const size_t count = (size_t)(args->sources + args->inputs + args->outputs),
+    const size_t count = (size_t)args->sources + (size_t)args->inputs + (size_t)args->outputs,
                  bytes = count * (sizeof(Tensor *) + sizeof(Tensor));
     Tensor **in = slab_take(bytes);
     if (!in)

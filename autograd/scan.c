@@ -42,7 +42,7 @@ static ct_tensor join_outputs(Outputs *outputs, bool ok, ct_tensor (*join)(const
 
 /* The state's handles stay, and come to denote the next values. */
 static bool carry(ct_tensor *state, const ct_tensor *next, int count, int64_t step) {
-    ct_tensor held[CT_MAX_OPERANDS];
+    ct_tensor held[CT_MAX_OPERANDS] = {0};
     for (int i = 0; i < count; i++) {
         const Tensor *old = resolve("scan", state[i]);
         Tensor *t = resolve("scan", next[i]);
@@ -127,7 +127,7 @@ ct_tensor ct_scan(ct_step *step, void *context, ct_tensor *state, int state_coun
         return FAIL_NULL(CT_ERR_SHAPE, "scan: xs is %s, but there are %" PRId64 " steps", SHAPE_TEXT(xs),
                          steps);
     CT_SCOPED;
-    ct_tensor own[CT_MAX_OPERANDS];
+    ct_tensor own[CT_MAX_OPERANDS] = {0};
     const Stretch all = {step, context, 0, steps, state_count, xs != NULL};
     if ((!xs && options.xs != CT_NONE) || !own_handles(own, state, state_count))
         return NULL;

@@ -32,7 +32,8 @@ static ct_tensor result_of(Node *hub, const Tensor *value, Place place) {
     static const Op op = {"result", .backward = pass_to_hub, .is_view = true};
     Tensor *result = tensor_alias(value), source = {.node = hub};
     Call call = {&op, (Tensor *[]){&source}, 1, .args = &place, .args_bytes = sizeof place};
-    if (result && hub && is_float(value->dtype) && !(result->node = node_new(&call, result))) {
+    if (result && hub && is_float(value->dtype) && !value->weak &&
+        !(result->node = node_new(&call, result))) {
         tensor_release(result);
         return NULL;
     }

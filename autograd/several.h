@@ -16,8 +16,3 @@ ct_tensor saved_as_result(Pullback *p, int input, int result, int count);
 /* If ok, moves the handles one scope out. Otherwise, or if that fails, sets them to NULL and returns the
  * error. */
 ct_status escape_all(bool ok, ct_tensor *handles, int count);
-
-/* A weak scalar as an ordinary tensor, and any other as it is. */
-static inline ct_tensor strong(ct_tensor t) {
-    return ct_cast(t, ct_dtype_of(t));
-}

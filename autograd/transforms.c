@@ -93,7 +93,7 @@ static ct_tensor value_and_vjp(const char *name, ct_function *function, void *co
                         DIMS_TEXT(ct_shape(trace.value)));
     ct_set_grad_enabled(trace.is_nested);
     ok = ok && ct_vjp(trace.value, cotangent, trace.variables, trace.floats, trace.grads) == CT_OK;
-    for (int i = 0, found = 0; ok && i < count; i++)
+    for (int i = 0, found = 0; ok && grads && i < count; i++)
         grads[i] = found < trace.floats && trace.inputs[i] == trace.variables[found] ? trace.grads[found++]
                                                                                      : CT_NONE;
     return escape_all(ok, grads, grads ? count : 0) ? NULL : value_of(&trace);

@@ -94,10 +94,9 @@ def compare(name: str, size: str, target: float, x: Any, data: Any) -> None:
     steps = [lambda: ct.library.ct_release(ct.Handle(own())), *others]
     times = [statistics.median(each) for each in zip(*([*map(microseconds, steps)] for _ in range(3)))]
     ratio = min(times[1:]) / times[0]
-    line = f"{name:17}{size:>7}{times[0]:12,.1f}{min(times[1:]):12,.1f}{ratio:8.2f}x  {'met' if ratio >= target else 'SHORT'}"
-    print(
-        line + (f"  ({times[1] / times[0]:.1f}x a pass for each row)" if len(others) > 1 else ""), flush=True
-    )
+    verdict = "met" if ratio >= target else "SHORT"
+    aside = f"  ({times[1] / times[0]:.1f}x a pass for each row)" if len(others) > 1 else ""
+    print(f"{name:17}{size:>7}{times[0]:12,.1f}{min(times[1:]):12,.1f}{ratio:8.2f}x  {verdict}{aside}")
 
 
 def main() -> None:

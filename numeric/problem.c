@@ -22,7 +22,7 @@ void ct_problem_free(ct_problem *problem) {
 /* The problem's function, as a vector. */
 static ct_tensor values_of(const ct_tensor *x, void *context) {
     const ct_problem *problem = context;
-    ct_tensor y = *x ? problem->function(x, problem->context) : NULL;
+    ct_tensor y = problem->function(x, problem->context);
     const int64_t count = ct_numel(y);
     if (count >= 0 && count != problem->m)
         ct_set_error(CT_ERR_SHAPE, "problem: the function gave %s, but m is %" PRId64, SHAPE_STRING(y),
@@ -48,7 +48,7 @@ static ct_status deliver(ct_tensor t, double *out) {
  * itself. */
 static ct_tensor value_alone(ct_problem *problem, ct_tensor point) {
     ct_set_grad_enabled(true);
-    return values_of(&point, problem);
+    return point ? values_of(&point, problem) : NULL;
 }
 
 static ct_status deliver_both(ct_tensor value, double *values, const ct_tensor *derivative, double *out) {
@@ -64,7 +64,7 @@ ct_status ct_problem_gradient(ct_problem *problem, const double *x, double *valu
 
 ct_status ct_problem_jacobian(ct_problem *problem, const double *x, double *values, double *jacobian) {
     CT_SCOPED;
-    ct_tensor point = point_of("problem_jacobian", problem, x), matrix;
+    ct_tensor point = point_of("problem_jacobian", problem, x), matrix = NULL;
     return deliver_both(!jacobian ? value_alone(problem, point)
                                   : ct_value_and_jacobian(values_of, problem, point, &matrix),
                         values, &matrix, jacobian);
@@ -73,7 +73,7 @@ ct_status ct_problem_jacobian(ct_problem *problem, const double *x, double *valu
 ct_status ct_problem_vjp(ct_problem *problem, const double *x, const double *cotangent, double *values,
                          double *product) {
     CT_SCOPED;
-    ct_tensor point = point_of("problem_vjp", problem, x), result;
+    ct_tensor point = point_of("problem_vjp", problem, x), result = NULL;
     return deliver_both(!product || !point ? value_alone(problem, point)
                                            : ct_value_and_vjp(values_of, problem, &point, 1,
                                                               vector_of(cotangent, problem->m), &result),
@@ -83,7 +83,7 @@ ct_status ct_problem_vjp(ct_problem *problem, const double *x, const double *cot
 ct_status ct_problem_jvp(ct_problem *problem, const double *x, const double *tangent, double *values,
                          double *product) {
     CT_SCOPED;
-    ct_tensor point = point_of("problem_jvp", problem, x), result;
+    ct_tensor point = point_of("problem_jvp", problem, x), result = NULL;
     return deliver_both(!product || !point
                             ? value_alone(problem, point)
                             : ct_value_and_jvp(values_of, problem, &point, 1,

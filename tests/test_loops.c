@@ -113,6 +113,18 @@ static void blocks_nest_and_notice_changes(void **state) {
     assert_null(y);
 }
 
+static ct_tensor clocked(ct_tensor *state, ct_tensor x, void *context) {
+    state[1] = ct_add(state[1], ct_float(0.5));
+    state[0] = ct_mul(state[0], state[1]);
+    return CT_NONE;
+}
+
+static void a_weak_scalar_stays_weak(void **state) {
+    ct_tensor x = ct_variable(VECTOR(CT_F32, 1)), carried[] = {x, ct_float(0)};
+    assert_ptr_equal(ct_scan(clocked, NULL, carried, 2, 4, (ct_scan_options){CT_NONE, true}), CT_NONE);
+    assert_same(gradient_of_sum(carried[0], x), VECTOR(CT_F32, 1.5));
+}
+
 static ct_tensor growing(ct_tensor *state, ct_tensor x, void *context) {
     state[0] = ct_unsqueeze(state[0], 0);
     return CT_NONE;
@@ -131,4 +143,4 @@ static void bad_loops_are_named(void **state) {
 }
 
 TEST_MAIN(TEST(every_way_has_the_same_derivatives), TEST(recomputing_needs_the_root_of_the_memory),
-          TEST(blocks_nest_and_notice_changes), TEST(bad_loops_are_named))
+          TEST(blocks_nest_and_notice_changes), TEST(a_weak_scalar_stays_weak), TEST(bad_loops_are_named))

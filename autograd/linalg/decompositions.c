@@ -91,12 +91,6 @@ static ct_tensor gaps_between(ct_tensor values) {
                     ct_sub(ct_unsqueeze(values, -2), ct_unsqueeze(values, -1)));
 }
 
-/* Zero over zero is zero here: turning two vectors of one eigenvalue into each other changes nothing. */
-static ct_tensor over_gaps(ct_tensor skew, ct_tensor gaps) {
-    return ct_div(skew,
-                  ct_where(ct_logical_and(ct_eq(skew, ct_int(0)), ct_eq(gaps, ct_int(0))), ct_int(1), gaps));
-}
-
 static ct_tensor skew_part(ct_tensor a) {
     return ct_sub(a, turned(a));
 }
@@ -115,7 +109,7 @@ static void eigh_backward(Pullback *p) {
               middle = result_gradient(p, 1);
     if (middle != CT_NONE)
         middle =
-            over_gaps(skew_part(ct_matmul(turned(vectors), middle)), gaps_between(ct_mul(values, ct_int(2))));
+            ct_div(skew_part(ct_matmul(turned(vectors), middle)), gaps_between(ct_mul(values, ct_int(2))));
     send_gradient(p, 0, ct_matmul(times_middle(vectors, middle, result_gradient(p, 0)), turned(vectors)));
 }
 
@@ -138,9 +132,8 @@ static void svd_backward(Pullback *p) {
     ct_tensor middle = plus(
         by_u == CT_NONE ? CT_NONE : ct_mul(skew_part(along_u), across),
         by_vt == CT_NONE ? CT_NONE : ct_mul(ct_unsqueeze(s, -1), skew_part(ct_matmul(vt, turned(by_vt)))));
-    ct_tensor left =
-        times_middle(u, middle == CT_NONE ? CT_NONE : over_gaps(middle, gaps_between(ct_square(s))),
-                     result_gradient(p, 0));
+    ct_tensor left = times_middle(u, middle == CT_NONE ? CT_NONE : ct_div(middle, gaps_between(ct_square(s))),
+                                  result_gradient(p, 0));
     if (by_u != CT_NONE && ct_size(u, -2) > ct_size(u, -1))
         left = ct_add(left, ct_div(ct_sub(by_u, ct_matmul(u, along_u)), across));
     send_gradient(p, 0, ct_matmul(left, vt));

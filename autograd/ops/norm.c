@@ -167,7 +167,7 @@ static bool check_batch_norm(const char *op, ct_dims shape, const ct_batch_norm_
     if (shape.count < 2)
         return FAIL_FALSE(CT_ERR_SHAPE, "%s: x is %s, but must be [batch, channels, ...]", op,
                           DIMS_TEXT(shape));
-    if (o->training && count_terms(shape, ~2U) < 2)
+    if (o->training && count_terms(shape, ~2U) == 1)
         return FAIL_FALSE(CT_ERR_SHAPE,
                           "%s: x is %s, but training needs more than one value for each channel", op,
                           DIMS_TEXT(shape));
@@ -204,8 +204,8 @@ ct_tensor ct_batch_norm(ct_tensor x, ct_batch_norm_options options) {
         in[MEAN] = in_layout(options.running_mean, dtype, row_major(channels));
         in[SCALE] = ct_rsqrt(ct_add(ct_cast(options.running_var, dtype), ct_float(options.epsilon)));
     }
-    ct_tensor result = channels.at[0] == 0 ? ct_mul(in[X], ct_add(in[WEIGHT], in[BIAS]))
-                       : options.training  ? train_columns(in, &options)
-                                           : shifted_and_scaled(in);
+    ct_tensor result = ct_numel(x) == 0   ? ct_mul(in[X], ct_add(in[WEIGHT], in[BIAS]))
+                       : options.training ? train_columns(in, &options)
+                                          : shifted_and_scaled(in);
     return ct_escape(ct_cast(ct_permute(ct_reshape(result, ct_shape(moved)), back), ct_dtype_of(x)));
 }

@@ -4,6 +4,8 @@
 #include "kernels/cpu/lapack/blas.h"
 #include "tensor/pool.h"
 
+#include <string.h>
+
 enum { TINY_PRODUCT = 160, DIAGONAL_BLOCK = 32 };
 
 THREAD_LOCAL bool blas_starved;
@@ -94,6 +96,7 @@ void blas_gemm_triangle(Triangle c, Matrix a, Matrix b, int64_t k, double alpha,
     const int64_t n = c.size, half = round_up(n / 2, DIAGONAL_BLOCK / 2);
     if (n <= DIAGONAL_BLOCK) {
         double room[DIAGONAL_BLOCK * DIAGONAL_BLOCK];
+        memset(room, 0, (size_t)(n * n * dtype_size(a.dtype)));
         const Matrix whole = column_major(room, a.dtype, n);
         blas_gemm(whole, a, b, n, n, k, 1, 0);
         for (int64_t j = 0; j < n; j++)
