@@ -156,6 +156,24 @@ static void large_shapes_of_each_kind(void **state) {
     }
 }
 
+static void batches_may_lie_between_rows(void **state) {
+    need_speed();
+    const int64_t rows[] = {3, 255, 256, 700, 1921};
+    for (int set = 0; use_instruction_set(&set); set++) {
+        for (int i = 0; i < 2 * LENGTH(rows); i++) {
+            CT_SCOPED;
+            const ct_dtype dtype = i % 2 ? CT_BF16 : CT_F64;
+            ct_tensor a =
+                ct_transpose(ct_cast(ct_randint(CT_DIMS(rows[i / 2], 5, 12), -2, 3, CT_I32), dtype), 0, 1);
+            ct_tensor b = ct_cast(ct_randint(CT_DIMS(5, 12, 9), -2, 3, CT_I32), dtype), c = ct_matmul(a, b);
+            assert_same(c, ct_matmul(ct_contiguous(a), b));
+            assert_int_equal(ct_strides(c).at[0], 9);
+            assert_same(ct_matmul(ct_transpose(a, 1, 2), c),
+                        ct_matmul(ct_contiguous(ct_transpose(a, 1, 2)), ct_contiguous(c)));
+        }
+    }
+}
+
 static void bf16_products_are_summed_in_f32(void **state) {
     const int64_t sizes[][3] = {{9, 1, 1}, {13, 7, 2}, {50, 33, 77}, {100, 130, 1100}, {64, 64, 1025}};
     for (int set = 0; use_instruction_set(&set); set++) {
@@ -231,6 +249,7 @@ static void bad_operands_are_named(void **state) {
 TEST_MAIN(TEST(broadcast_operands_get_summed_gradients), TEST(vectors_go_on_either_side),
           TEST(gradients_keep_each_inputs_dtype), TEST(empty_operands),
           TEST(every_blis_context_takes_every_layout), TEST(random_shapes_match_the_slow_way),
-          TEST(large_shapes_of_each_kind), TEST(bf16_products_are_summed_in_f32),
-          TEST(broadcasting_copies_nothing), TEST(integers_widen_and_never_wrap),
-          TEST(large_integers_are_exact), TEST(long_sums_stay_accurate), TEST(bad_operands_are_named))
+          TEST(large_shapes_of_each_kind), TEST(batches_may_lie_between_rows),
+          TEST(bf16_products_are_summed_in_f32), TEST(broadcasting_copies_nothing),
+          TEST(integers_widen_and_never_wrap), TEST(large_integers_are_exact), TEST(long_sums_stay_accurate),
+          TEST(bad_operands_are_named))

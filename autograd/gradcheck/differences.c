@@ -257,6 +257,13 @@ static void suit_dtypes(Check *check) {
     check->allowance.relative =
         fmax(tolerance_for(given, check->options), tolerance_for(check->output_dtype, check->options));
     check->allowance.floor = 16 * fmax(check->epsilon / check->step, epsilon_of(given) / 4);
+    /* A gradient whose terms cancel is left with their rounding errors, which have smooth slopes of their
+     * own. */
+    check->allowance.least = 0;
+    for (int64_t i = 0; check->subject->order == 2 && i < check->outputs; i++)
+        if (isfinite(check->at_point[i]))
+            check->allowance.least =
+                fmax(check->allowance.least, 4 * check->epsilon * fabs(check->at_point[i]));
 }
 
 static ct_status check_input(Check *check, ct_tensor output, bool in_full) {

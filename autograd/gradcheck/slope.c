@@ -22,7 +22,7 @@ static double allowed(Slope slope, double size, Allowance allowance) {
     /* Rounding inside the function can be far larger than its result shows. The gap then measures it. */
     bool looks_like_noise = gap(slope) >= fabs(slope.central) / 100;
     double hidden_noise = allowance.floor + fmin(4 * gap(slope), 64 * allowance.floor);
-    return allowance.relative * fmax(size, allowance.scale) + slope.noise +
+    return allowance.relative * fmax(size, allowance.scale) + slope.noise + allowance.least +
            (looks_like_noise ? hidden_noise : 0);
 }
 

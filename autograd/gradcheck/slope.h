@@ -27,6 +27,7 @@ typedef struct {
     double relative;
     double scale; /* the size of a typical gradient, to which smaller ones are held */
     double floor; /* an absolute error that is allowed where the samples look like noise */
+    double least; /* an error that is always allowed */
 } Allowance;
 
 Verdict judge_slope(Slope slope, double claimed, Allowance allowance);

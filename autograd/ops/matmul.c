@@ -92,6 +92,16 @@ static bool product_shape(const Tensor *a, const Tensor *b, ct_dims *shape) {
     return true;
 }
 
+/* Where a's rows lie further apart than its batches, so do the result's. */
+static Layout product_layout(const Tensor *a, ct_dims shape) {
+    Layout layout = row_major(shape);
+    const Axis *axes = a->axes;
+    if (a->rank == 3 && shape.count == 3 && axes[0].size > 1 && axes[0].stride > 0 &&
+        axes[1].stride > axes[0].stride && axes[2].stride == 1)
+        layout.axes[0].stride = layout.axes[1].stride, layout.axes[1].stride *= shape.at[0];
+    return layout;
+}
+
 static ct_tensor multiply(ct_tensor a, ct_tensor b, ct_dtype dtype) {
     const Tensor *left = resolve("matmul", a), *right = resolve("matmul", b);
     ct_dims shape;
@@ -103,7 +113,7 @@ static ct_tensor multiply(ct_tensor a, ct_tensor b, ct_dtype dtype) {
                                   right->rank == 1 ? ct_unsqueeze(b, 1) : b},
                     2))
         return NULL;
-    Layout layout = row_major(shape);
+    Layout layout = product_layout(left, shape);
     ct_tensor product = contract(&call, &(MatmulArgs){0}, dtype, &layout);
     if (left->rank == 1)
         product = ct_squeeze(product, -2);

@@ -18,8 +18,9 @@ enum {
     UNPACKED_ROWS = 8, /* up to here, packing b costs more than it saves */
     BLIS_FROM = 512,
     BLIS_BLOCK = 1024,
-    TASK_WORK = 300000, /* f32 multiply-adds that repay moving their data to another core */
-    ROW_PREFERENCE = 4, /* cutting by rows leaves them with the thread that the next op gives them to */
+    TASK_WORK = 300000,    /* f32 multiply-adds that repay moving their data to another core */
+    ROW_PREFERENCE = 4,    /* cutting by rows leaves them with the thread that the next op gives them to */
+    INTERLEAVED_RUN = 128, /* rows or terms, of all the batches, that stay in L2 */
     MOST_SPLITS = 64,
     MOST_PARTIAL_RESULTS = 1 << 17,
 };
@@ -30,13 +31,25 @@ typedef struct {
     GemmMethod method;
     int64_t depth, steps_per_term, steps, splits, split_stride;
     int64_t height, width, down, across, blocks, tasks;
+    bool is_interleaved; /* then the batches are the inner loop */
 } Job;
+
+/* Whether a's batches lie between its elements along a dim with this stride, so that memory is best cut along
+ * that. */
+static bool interleaves(const Product *p, int64_t stride) {
+    const int64_t batch_stride = p->batches.levels[0].strides[PRODUCT_A];
+    return p->batches.depth == 1 && batch_stride > 0 && stride > batch_stride;
+}
 
 static void run_block(const Job *job, int64_t index, char *scratch) {
     const Product *p = job->product;
-    int64_t column = index % job->across * job->width, row = index / job->across % job->down * job->height;
-    int64_t split = index / job->across / job->down % job->splits, batch[PLAN_OPERANDS], term[PLAN_OPERANDS];
-    plan_offsets(&p->batches, 0, index / job->across / job->down / job->splits, batch);
+    const int64_t batches = job->blocks / (job->across * job->down * job->splits), line = index / job->across;
+    const int64_t part = job->is_interleaved ? line / batches : line % (job->down * job->splits);
+    const int64_t column = index % job->across * job->width, row = part % job->down * job->height,
+                  split = part / job->down;
+    int64_t batch[PLAN_OPERANDS], term[PLAN_OPERANDS];
+    plan_offsets(&p->batches, 0, job->is_interleaved ? line % batches : line / (job->down * job->splits),
+                 batch);
     GemmStep whole = {.a = matrix_moved(p->a, batch[PRODUCT_A]),
                       .b = matrix_moved(p->b, batch[PRODUCT_B]),
                       .c = matrix_moved(p->c, batch[PRODUCT_C] + split * job->split_stride),
@@ -120,6 +133,9 @@ static void choose_method(Job *job) {
                       : method->kernel == BY_PAIRS ? 2 * (int64_t)TILES_DEPTH
                       : method->kernel == BY_DOTS  ? DOTS_DEPTH
                                                    : prepare_tiles(p, method);
+    /* Every split needs a step. */
+    if (interleaves(p, p->a.column_stride) && job->splits > 1)
+        deepest = min64(deepest, INTERLEAVED_RUN);
     job->steps_per_term = ceil_div(p->k, deepest);
     job->depth = min64(deepest, round_up(ceil_div(p->k, job->steps_per_term), STREAMED_DEPTH));
     job->steps = job->steps_per_term * plan_count(&p->terms, 0);
@@ -158,9 +174,10 @@ static void cut_for_tiles(Job *job) {
     const Product *p = job->product;
     int64_t products = job->splits * plan_count(&p->batches, 0), panel = job->method.loops->panel_width;
     int64_t worthwhile = worthwhile_tasks(p), threads = min64(worthwhile, ct_threads());
-    int64_t down = 1, across = job->method.pack_b
-                                   ? ceil_div(p->n, PACKED_B_BYTES / (job->depth * dtype_size(p->c.dtype)))
-                                   : 1;
+    int64_t down = interleaves(p, p->a.row_stride) ? ceil_div(p->m, INTERLEAVED_RUN) : 1,
+            across = job->method.pack_b
+                         ? ceil_div(p->n, PACKED_B_BYTES / (job->depth * dtype_size(p->c.dtype)))
+                         : 1;
     for (int64_t blocks; (blocks = products * down * across) % threads != 0 && blocks < 8 * threads;)
         *(ROW_PREFERENCE * p->m / down >= p->n / across || p->n / across <= panel ? &down : &across) += 1;
     set_blocks(job, down, across);
@@ -171,7 +188,8 @@ static void cut_for_tiles(Job *job) {
 int64_t gemm_splits(const Product *p) {
     int64_t results = p->m * p->n * plan_count(&p->batches, 0), depth = p->k * plan_count(&p->terms, 0);
     int64_t splits = 1;
-    while (splits < MOST_SPLITS && depth / splits >= 2 * (int64_t)DOTS_DEPTH &&
+    const int64_t least = interleaves(p, p->a.column_stride) ? INTERLEAVED_RUN : DOTS_DEPTH;
+    while (splits < MOST_SPLITS && depth / splits >= 2 * least &&
            results * 2 * splits <= MOST_PARTIAL_RESULTS)
         splits *= 2;
     return splits;
@@ -179,6 +197,7 @@ int64_t gemm_splits(const Product *p) {
 
 ct_status gemm(const Product *product, int64_t splits, int64_t split_stride) {
     Job job = {.product = product, .splits = splits, .split_stride = split_stride};
+    job.is_interleaved = interleaves(product, max64(product->a.row_stride, product->a.column_stride));
     choose_method(&job);
     GemmMethod *method = &job.method;
     if (method->kernel == BY_BLIS) {

@@ -66,7 +66,7 @@ int64_t place_at(ct_dims index, int dim) {
 }
 
 ct_dims with(ct_dims dims, int dim, int64_t value) {
-    if (dims.count)
+    if (dims.count && dim >= -dims.count)
         dims.at[from_start(dim, dims.count)] = value;
     return dims;
 }
