@@ -174,6 +174,17 @@ static void batches_may_lie_between_rows(void **state) {
     }
 }
 
+static void permuted_batches_of_every_small_shape(void **state) {
+    for (int code = 0; code < 81; code++) {
+        CT_SCOPED;
+        const int64_t batch = 1 + code % 3, m = 1 + code / 3 % 3, k = 1 + code / 9 % 3, n = 1 + code / 27;
+        ct_tensor a = ct_transpose(ct_randn(CT_DIMS(m, batch, k), CT_F64), 0, 1),
+                  b = ct_randn(CT_DIMS(batch, k, n), CT_F64);
+        assert_near(ct_matmul(a, b), ct_matmul(ct_contiguous(a), b));
+        assert_near(ct_matmul(a, ct_select(b, 0, 0)), ct_matmul(ct_contiguous(a), ct_select(b, 0, 0)));
+    }
+}
+
 static void bf16_products_are_summed_in_f32(void **state) {
     const int64_t sizes[][3] = {{9, 1, 1}, {13, 7, 2}, {50, 33, 77}, {100, 130, 1100}, {64, 64, 1025}};
     for (int set = 0; use_instruction_set(&set); set++) {
@@ -250,6 +261,6 @@ TEST_MAIN(TEST(broadcast_operands_get_summed_gradients), TEST(vectors_go_on_eith
           TEST(gradients_keep_each_inputs_dtype), TEST(empty_operands),
           TEST(every_blis_context_takes_every_layout), TEST(random_shapes_match_the_slow_way),
           TEST(large_shapes_of_each_kind), TEST(batches_may_lie_between_rows),
-          TEST(bf16_products_are_summed_in_f32), TEST(broadcasting_copies_nothing),
-          TEST(integers_widen_and_never_wrap), TEST(large_integers_are_exact), TEST(long_sums_stay_accurate),
-          TEST(bad_operands_are_named))
+          TEST(permuted_batches_of_every_small_shape), TEST(bf16_products_are_summed_in_f32),
+          TEST(broadcasting_copies_nothing), TEST(integers_widen_and_never_wrap),
+          TEST(large_integers_are_exact), TEST(long_sums_stay_accurate), TEST(bad_operands_are_named))

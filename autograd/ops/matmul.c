@@ -92,11 +92,12 @@ static bool product_shape(const Tensor *a, const Tensor *b, ct_dims *shape) {
     return true;
 }
 
-/* Where a's rows lie further apart than its batches, so do the result's. */
+/* Where a's rows lie further apart than its batches, so do the result's. The kernels need a single column to
+ * be contiguous. */
 static Layout product_layout(const Tensor *a, ct_dims shape) {
     Layout layout = row_major(shape);
     const Axis *axes = a->axes;
-    if (a->rank == 3 && shape.count == 3 && axes[0].size > 1 && axes[0].stride > 0 &&
+    if (a->rank == 3 && shape.count == 3 && shape.at[2] > 1 && axes[0].size > 1 && axes[0].stride > 0 &&
         axes[1].stride > axes[0].stride && axes[2].stride == 1)
         layout.axes[0].stride = layout.axes[1].stride, layout.axes[1].stride *= shape.at[0];
     return layout;
