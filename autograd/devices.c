@@ -56,7 +56,7 @@ ct_device ct_device_named(const char *name) {
     if (name && (strcmp(name, cpu_backend.name) == 0 || strcmp(name, meta_backend.name) == 0))
         return name[0] == 'c' ? CT_CPU : CT_META;
     for (int index = 0; name && index < MOST_GPUS; index++) {
-        char full[sizeof "cuda:99"];
+        char full[sizeof "cuda:-2147483648"];
         snprintf(full, sizeof full, "cuda:%d", index);
         if (strcmp(name, full) == 0 || strcmp(name, "cuda") == 0)
             return CT_CUDA(index);
