@@ -2,9 +2,9 @@
 #include "autograd/linalg/matrices.h"
 #include "autograd/ops/fused.h"
 
-/* x such that x t' = b, where t is the triangle. */
-static ct_tensor solve_on_right(ct_tensor t, ct_tensor b, ct_triangle triangle) {
-    return turned(ct_solve_triangular(t, turned(b), triangle));
+/* x such that x t' = b, where t is an upper triangle. */
+static ct_tensor solve_on_right(ct_tensor t, ct_tensor b) {
+    return turned(ct_solve_triangular(t, turned(b), CT_UPPER));
 }
 
 /* The symmetric matrix with a's lower triangle. */
@@ -15,7 +15,7 @@ static ct_tensor mirrored(ct_tensor a) {
 static void cholesky_backward(Pullback *p) {
     ct_tensor upper = turned(saved_result(p)),
               middle = ct_mul(mirrored(ct_matmul(upper, p->grad)), ct_float(0.5));
-    send_gradient(p, 0, solve_on_right(upper, ct_solve_triangular(upper, middle, CT_UPPER), CT_UPPER));
+    send_gradient(p, 0, solve_on_right(upper, ct_solve_triangular(upper, middle, CT_UPPER)));
 }
 
 ct_tensor ct_cholesky(ct_tensor a) {
@@ -46,7 +46,7 @@ static ct_tensor deliver(bool ok, ct_tensor *results, int count, ct_tensor *cons
 static ct_tensor tall_qr_gradient(ct_tensor q, ct_tensor r, ct_tensor by_q, ct_tensor by_r) {
     ct_tensor from_r = by_r == CT_NONE ? CT_NONE : ct_matmul(r, turned(by_r));
     ct_tensor from_q = by_q == CT_NONE ? CT_NONE : ct_neg(ct_matmul(turned(by_q), q));
-    return solve_on_right(r, plus(ct_matmul(q, mirrored(plus(from_r, from_q))), by_q), CT_UPPER);
+    return solve_on_right(r, plus(ct_matmul(q, mirrored(plus(from_r, from_q))), by_q));
 }
 
 /* A wide matrix is a square one, and then columns whose part of r is q' times them. */

@@ -5,8 +5,6 @@
 #include "kernels/cpu/lapack/blas.h"
 #include "kernels/cpu/parallel.h"
 
-#include <stdalign.h>
-
 enum { SLAB_WORK = 1 << 20, NARROWEST_SLAB = 64 };
 
 typedef struct {
