@@ -31,6 +31,7 @@ sources += files(
   'compile/indices.c',
   'compile/loop.c',
   'compile/memory.c',
+  'compile/pace.c',
   'compile/ports.c',
   'compile/program.c',
   'compile/record.c',

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20 };
 
 static ct_status allocate(Pool *pool, size_t bytes, void **buffer) {
     if (posix_memalign(buffer, bytes >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, bytes))

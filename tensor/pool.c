@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { CACHE_LINE = 64, SPARE_BYTES = 32 << 20 };
+enum { SPARE_BYTES = 32 << 20 };
 
 /* At fineness 2, capacities are 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, ... cache lines. */
 static Bin *bin_for(Pool *pool, size_t bytes) {

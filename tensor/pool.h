@@ -4,7 +4,7 @@
 
 #include <cotan/error.h>
 
-enum { FINEST_BINS = 4, POOL_BINS = 64 << FINEST_BINS };
+enum { CACHE_LINE = 64, FINEST_BINS = 4, POOL_BINS = 64 << FINEST_BINS };
 
 typedef struct {
     void **buffers;

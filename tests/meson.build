@@ -43,6 +43,9 @@ foreach name : [
   test(name, suites[name], env: uncached, timeout: 600)
 endforeach
 
+test('pace', executable('test_pace', 'test_pace.c', '../autograd/compile/pace.c', dependencies: support,
+  include_directories: all_includes))
+
 public_headers = run_command('find', '../include/cotan', '-name', '*.h', '!', '-name', 'mpi.h', check: true).stdout().split()
 calls = custom_target(input: public_headers, output: 'calls.def',
   command: [find_program('python3'), files('misuse/calls.py'), '@OUTPUT@', '@INPUT@'])

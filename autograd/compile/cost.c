@@ -9,6 +9,7 @@
 #define ELEMENTS_PER_CYCLE 4.0
 #define SHARED_ELEMENT_CYCLES 0.5 /* each band reads, and often packs, what they all share */
 #define SUMMED_ELEMENT_CYCLES 1.0
+#define RUN_CYCLES 32.0     /* for the prefetcher to find the next stretch of a band */
 #define CACHED_BYTES 0x1p17 /* of one instruction's band */
 #define LEAST_WORK 2e4
 #define MOST_BAND_WORK 2e6  /* so that many threads can share a large stage */
@@ -43,12 +44,15 @@ Cost cost_of(const Instruction *instruction, const Index *cut) {
     for (int i = 0; i < instruction->count; i++) {
         const Tensor *t = instruction->operands[i];
         const double elements = (double)distinct_count(t);
-        if (stride_along(instruction, cut, i))
+        const int64_t stride = stride_along(instruction, cut, i);
+        if (stride) {
             cost.bytes += elements * (double)dtype_size(t->dtype), cost.work += elements / ELEMENTS_PER_CYCLE;
-        else if (instruction->access[i] & WRITES)
+            cost.overhead += RUN_CYCLES * floor(elements / fabs((double)stride * (double)cut->size));
+        } else if (instruction->access[i] & WRITES) {
             cost.summed += elements, cost.overhead += elements * SUMMED_ELEMENT_CYCLES;
-        else
+        } else {
             cost.overhead += elements * SHARED_ELEMENT_CYCLES;
+        }
     }
     if (instruction->kernel == KERNEL_GENERATED)
         cost.work += (double)instruction->operands[0]->numel *
@@ -59,7 +63,9 @@ Cost cost_of(const Instruction *instruction, const Index *cut) {
 }
 
 bool is_worth_cutting(Cost cost) {
-    return 2 * cost.overhead <= JOIN_SHARE * cost.work + LEAST_WORK / 2;
+    /* Adding up the bands' sums must not move more data than the stage keeps in the cache. */
+    return 2 * cost.overhead <= JOIN_SHARE * cost.work + LEAST_WORK / 2 &&
+           cost.summed * sizeof(float) <= fmax(cost.bytes, CACHED_BYTES);
 }
 
 Cost joint_cost(Cost a, Cost b) {

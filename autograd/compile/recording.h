@@ -1,6 +1,7 @@
 /* A program, with all that ties it to the world around a call. */
 #pragma once
 
+#include "autograd/compile/pace.h"
 #include "autograd/compile/program.h"
 
 /* A tensor that the function did not make. Each call finds it again, and checks that it is alike. */
@@ -50,6 +51,7 @@ typedef struct Recording {
     uint64_t drawn;
     int recorded_ops, replays;
     bool is_built;
+    Pace pace;
     const char *why_unfused; /* NULL if code was generated wherever it could be */
     Graph *graphs;
     int graph_count;

@@ -2,6 +2,7 @@
 #include "autograd/compile/stage.h"
 #include "autograd/ops/ops.h"
 #include "autograd/profile.h"
+#include "tensor/clock.h"
 
 ct_status run_instruction(const Instruction *instruction) {
     const Launch *launch = &instruction->launch;
@@ -9,8 +10,7 @@ ct_status run_instruction(const Instruction *instruction) {
     case RUNS_KERNEL:
         return run_kernel(this_thread.profile, instruction->backend, instruction->kernel, launch);
     case CROSSES_DEVICES: return launch_copy(launch->name, launch->out, launch->in[0]);
-    case CALLS_BACK: return replay_callback(instruction);
-    default: return run_stage(instruction);
+    default: return replay_callback(instruction);
     }
 }
 
@@ -51,6 +51,8 @@ static ct_status run_code(Recording *recording) {
         if (graph < end && graph->first == at) {
             status = graph->backend->remote->run_graph(graph->backend, graph->graph);
             at += graph++->count - 1;
+        } else if (code->at[at]->kind == RUNS_STAGE) {
+            status = run_stage(code->at[at], recording->pace.takes_turns);
         } else {
             status = runs(code->at[at], KERNEL_RANDOM) ? draw(recording, code->at[at], start)
                                                        : run_instruction(code->at[at]);
@@ -72,8 +74,11 @@ ct_status replay(Recording *recording, Storage **arenas, ct_tensor *outputs) {
          port++)
         if (port->is_first && buffer_of(port->view)->is_assigned)
             note_write(port->found);
-    if ((ok = ok && run_code(recording) == CT_OK))
+    const double start = seconds_now();
+    if ((ok = ok && run_code(recording) == CT_OK)) {
+        pace_note(&recording->pace, seconds_now() - start);
         deliver_gradients(recording);
+    }
     drop_results(recording);
     for (int i = 0; i < recording->outputs; i++)
         outputs[i] = ok ? made[i] : NULL;

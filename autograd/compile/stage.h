@@ -28,7 +28,7 @@ static inline int64_t distinct_count(const Tensor *t) {
     return count_terms(layout_shape(&distinct), ~0U);
 }
 
-ct_status run_stage(const Instruction *instruction);
+ct_status run_stage(const Instruction *instruction, bool takes_turns);
 
 /* Estimates, in cycles of one core. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* Which instructions make a stage, and along which dim each is cut. */
 #include "autograd/compile/stage.h"
 
-enum { MOST_MEMBERS = 256, LEAST_UNITS = 8, CACHE_LINE = 64 };
+enum { MOST_MEMBERS = 256, LEAST_UNITS = 8 };
 
 typedef struct {
     Grouper grouper;

@@ -7,7 +7,7 @@
 
 /* Each position of the index pairs an element of `listed`, at that position, with one of `indexed`. */
 enum { LISTED, INDEX, INDEXED, OPERANDS };
-enum { COLUMNS_PER_TASK = 1024, CACHE_LINE = 64, CACHED_LINE_BYTES = 1 << 16 };
+enum { COLUMNS_PER_TASK = 1024, CACHED_LINE_BYTES = 1 << 16 };
 
 typedef struct {
     char *listed, *indexed;

@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 /* A waiting thread pauses for some tens of microseconds, then yields for some hundreds, then sleeps. */
-enum { MOST_THREADS = 256, CACHE_LINE = 64, PAUSES = 1000, YIELDS = 1000, MOST_TASKS = 1 << 30 };
+enum { MOST_THREADS = 256, PAUSES = 1000, YIELDS = 1000, MOST_TASKS = 1 << 30 };
 enum { KEPT_SCRATCH = 2 << 20, KERNEL_SCRATCH = 512 << 10 };
 
 typedef struct {

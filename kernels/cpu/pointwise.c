@@ -4,7 +4,7 @@
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/tiles.h"
 
-enum { RUN_BYTES = 2048, CACHE_LINE = 64 };
+enum { RUN_BYTES = 2048 };
 
 typedef struct {
     const PointwiseArgs *args;

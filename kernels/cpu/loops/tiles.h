@@ -10,7 +10,7 @@ INLINE Value add_product(Value sum, Element a, Value b);
 /* The tile's sums, one row of b and one element of a fill the registers: 16 of them, or 32 with AVX-512. */
 enum { TILE_ROWS = 6, TILE_VECTORS = VECTOR_BYTES == 64 ? 4 : 2, PANEL_WIDTH = TILE_VECTORS * LANES };
 
-enum { CACHE_LINE = 64, PREFETCH_FROM = 64 };
+enum { PREFETCH_FROM = 64 };
 
 typedef Value Tile[TILE_ROWS][TILE_VECTORS];
 

@@ -1,0 +1,35 @@
+/* The choice between one thread and all, on made-up times. */
+#include "autograd/compile/pace.h"
+#include "support.h"
+
+enum { CALLS = 20000, CALLS_TO_WAKE = 30 };
+
+/* The time that the calls take, over what the better way would have. */
+static double regret(Pace *pace, double shared, double alone) {
+    double total = 0;
+    for (int call = 0, awake = 0; call < CALLS; call++) {
+        awake = pace->takes_turns ? 0 : awake + 1;
+        const double seconds = awake > CALLS_TO_WAKE ? shared : alone;
+        pace_note(pace, call % 101 ? seconds : 20 * seconds);
+        total += seconds;
+    }
+    return total / CALLS / (shared < alone ? shared : alone);
+}
+
+static void a_short_step_follows_the_faster_way(void **state) {
+    Pace pace = {0};
+    for (int change = 0; change < 3; change++) {
+        assert_true(regret(&pace, 25e-6, 16e-6) < 1.03);
+        assert_true(regret(&pace, 12e-6, 16e-6) < 1.1);
+    }
+}
+
+static void a_long_step_keeps_its_threads(void **state) {
+    Pace pace = {0};
+    for (int call = 0; call < CALLS; call++) {
+        pace_note(&pace, 1e-3);
+        assert_false(pace.takes_turns);
+    }
+}
+
+TEST_MAIN(TEST(a_short_step_follows_the_faster_way), TEST(a_long_step_keeps_its_threads))
