@@ -10,6 +10,7 @@ typedef struct Thread {
     uint32_t id; /* 0 until enrolled */
     bool no_grad;
     bool watching;          /* for NaN and infinities */
+    bool works_alone;       /* its kernels take no other threads */
     uint8_t level;          /* how many blocks of ct_recompute are running */
     ct_dtype autocast;      /* CT_NO_DTYPE when it is off */
     const Backend *backend; /* where tensors are created; NULL is the CPU */

@@ -8,7 +8,7 @@ enum { CALLS = 20000, CALLS_TO_WAKE = 30 };
 static double regret(Pace *pace, double shared, double alone) {
     double total = 0;
     for (int call = 0, awake = 0; call < CALLS; call++) {
-        awake = pace->takes_turns ? 0 : awake + 1;
+        awake = pace->is_alone ? 0 : awake + 1;
         const double seconds = awake > CALLS_TO_WAKE ? shared : alone;
         pace_note(pace, call % 101 ? seconds : 20 * seconds);
         total += seconds;
@@ -27,8 +27,8 @@ static void a_short_step_follows_the_faster_way(void **state) {
 static void a_long_step_keeps_its_threads(void **state) {
     Pace pace = {0};
     for (int call = 0; call < CALLS; call++) {
-        pace_note(&pace, 1e-3);
-        assert_false(pace.takes_turns);
+        pace_note(&pace, 2e-3);
+        assert_false(pace.is_alone);
     }
 }
 

@@ -101,14 +101,14 @@ static void run_tasks(void *opaque, int64_t index, void *scratch) {
     }
 }
 
-ct_status run_stage(const Instruction *instruction, bool takes_turns) {
+ct_status run_stage(const Instruction *instruction) {
     const Stage *stage = instruction->launch.args;
     Job job;
     job.stage = stage, job.backend = instruction->backend, job.profile = this_thread.profile;
     atomic_init(&job.failure, CT_OK);
     /* Tasks that would leave threads idle take turns, and each kernel shares its own work out. */
     const bool fills_threads = 5 * stage->tasks >= 4 * round_up(stage->tasks, ct_threads());
-    job.tasks_at_once = takes_turns || (!fills_threads && stage->may_take_turns) ? stage->tasks : 1;
+    job.tasks_at_once = !fills_threads && stage->may_take_turns ? stage->tasks : 1;
     if (job.backend->share(stage->tasks / job.tasks_at_once, (size_t)stage->scratch->bytes, run_tasks, &job))
         return ct_error_code();
     return job.failure ? FAIL(job.failure, "%s", job.message) : CT_OK;

@@ -9,7 +9,7 @@
 #define ELEMENTS_PER_CYCLE 4.0
 #define SHARED_ELEMENT_CYCLES 0.5 /* each band reads, and often packs, what they all share */
 #define SUMMED_ELEMENT_CYCLES 1.0
-#define RUN_CYCLES 32.0     /* for the prefetcher to find the next stretch of a band */
+#define RUN_CYCLES 128.0    /* for the prefetcher to find the next stretch of a band */
 #define CACHED_BYTES 0x1p17 /* of one instruction's band */
 #define LEAST_WORK 2e4
 #define MOST_BAND_WORK 2e6  /* so that many threads can share a large stage */
@@ -48,10 +48,10 @@ Cost cost_of(const Instruction *instruction, const Index *cut) {
         if (stride) {
             cost.bytes += elements * (double)dtype_size(t->dtype), cost.work += elements / ELEMENTS_PER_CYCLE;
             cost.overhead += RUN_CYCLES * floor(elements / fabs((double)stride * (double)cut->size));
-        } else if (instruction->access[i] & WRITES) {
-            cost.summed += elements, cost.overhead += elements * SUMMED_ELEMENT_CYCLES;
         } else {
-            cost.overhead += elements * SHARED_ELEMENT_CYCLES;
+            const bool is_sum = instruction->access[i] & WRITES;
+            cost.whole_bytes += elements * (double)dtype_size(t->dtype), cost.summed += is_sum * elements;
+            cost.overhead += elements * (is_sum ? SUMMED_ELEMENT_CYCLES : SHARED_ELEMENT_CYCLES);
         }
     }
     if (instruction->kernel == KERNEL_GENERATED)
@@ -63,9 +63,9 @@ Cost cost_of(const Instruction *instruction, const Index *cut) {
 }
 
 bool is_worth_cutting(Cost cost) {
-    /* Adding up the bands' sums must not move more data than the stage keeps in the cache. */
+    /* What every band reads or sums must not outweigh what they divide between them. */
     return 2 * cost.overhead <= JOIN_SHARE * cost.work + LEAST_WORK / 2 &&
-           cost.summed * sizeof(float) <= fmax(cost.bytes, CACHED_BYTES);
+           cost.whole_bytes <= fmax(cost.bytes, CACHED_BYTES);
 }
 
 Cost joint_cost(Cost a, Cost b) {

@@ -8,7 +8,7 @@
 enum { PACE_SAMPLES = 7 };
 
 typedef struct {
-    bool takes_turns; /* a stage's tasks all run on the calling thread */
+    bool is_alone; /* the calling thread does all the work */
     bool is_trial;
     int wait, windows_to_wait; /* before the next trial */
     int calls;                 /* in this window */

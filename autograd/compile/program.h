@@ -105,7 +105,6 @@ uint64_t hash_work(const Instruction *instruction);
 bool may_fail(const Instruction *instruction);
 bool has_effect(const Instruction *instruction);
 
-/* Of any kind but a stage. */
 ct_status run_instruction(const Instruction *instruction);
 
 /* Settles the operands, and counts each buffer's uses. */

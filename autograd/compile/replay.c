@@ -10,7 +10,8 @@ ct_status run_instruction(const Instruction *instruction) {
     case RUNS_KERNEL:
         return run_kernel(this_thread.profile, instruction->backend, instruction->kernel, launch);
     case CROSSES_DEVICES: return launch_copy(launch->name, launch->out, launch->in[0]);
-    default: return replay_callback(instruction);
+    case CALLS_BACK: return replay_callback(instruction);
+    default: return run_stage(instruction);
     }
 }
 
@@ -51,13 +52,21 @@ static ct_status run_code(Recording *recording) {
         if (graph < end && graph->first == at) {
             status = graph->backend->remote->run_graph(graph->backend, graph->graph);
             at += graph++->count - 1;
-        } else if (code->at[at]->kind == RUNS_STAGE) {
-            status = run_stage(code->at[at], recording->pace.takes_turns);
         } else {
             status = runs(code->at[at], KERNEL_RANDOM) ? draw(recording, code->at[at], start)
                                                        : run_instruction(code->at[at]);
         }
     }
+    return status;
+}
+
+static ct_status run_paced(Recording *recording) {
+    const bool was_alone = this_thread.works_alone;
+    this_thread.works_alone |= recording->pace.is_alone;
+    const double start = seconds_now();
+    const ct_status status = run_code(recording);
+    pace_note(&recording->pace, seconds_now() - start);
+    this_thread.works_alone = was_alone;
     return status;
 }
 
@@ -74,11 +83,8 @@ ct_status replay(Recording *recording, Storage **arenas, ct_tensor *outputs) {
          port++)
         if (port->is_first && buffer_of(port->view)->is_assigned)
             note_write(port->found);
-    const double start = seconds_now();
-    if ((ok = ok && run_code(recording) == CT_OK)) {
-        pace_note(&recording->pace, seconds_now() - start);
+    if ((ok = ok && run_paced(recording) == CT_OK))
         deliver_gradients(recording);
-    }
     drop_results(recording);
     for (int i = 0; i < recording->outputs; i++)
         outputs[i] = ok ? made[i] : NULL;

@@ -28,15 +28,16 @@ static inline int64_t distinct_count(const Tensor *t) {
     return count_terms(layout_shape(&distinct), ~0U);
 }
 
-ct_status run_stage(const Instruction *instruction, bool takes_turns);
+ct_status run_stage(const Instruction *instruction);
 
 /* Estimates, in cycles of one core. */
 typedef struct {
-    double work;     /* of all the bands */
-    double overhead; /* of each */
-    double bytes;    /* that are cut into bands */
-    double summed;   /* elements of the results that are sums */
-    bool is_serial;  /* only a stage can share it out */
+    double work;        /* of all the bands */
+    double overhead;    /* of each */
+    double bytes;       /* that are cut into bands */
+    double summed;      /* elements of the results that are sums */
+    bool is_serial;     /* only a stage can share it out */
+    double whole_bytes; /* of one instruction, that are not cut */
 } Cost;
 
 Cost cost_of(const Instruction *instruction, const Index *cut);

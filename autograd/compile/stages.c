@@ -1,7 +1,7 @@
 /* Which instructions make a stage, and along which dim each is cut. */
 #include "autograd/compile/stage.h"
 
-enum { MOST_MEMBERS = 256, LEAST_UNITS = 8 };
+enum { MOST_MEMBERS = 256, LEAST_UNITS = 8, LEAST_ODD_UNITS = 15 };
 
 typedef struct {
     Grouper grouper;
@@ -61,7 +61,7 @@ static bool suits(const Group *group, const Instruction *instruction, const Inde
     /* A routine's sums need a stage to share them out. */
     const bool needs_stage = group->count == 0 && instruction->kernel == KERNEL_GENERATED;
     const int64_t units = common_divisor(cut->size, group->units);
-    return is_linked && (needs_stage || ((units >= LEAST_UNITS || units % 2 == 0) &&
+    return is_linked && (needs_stage || ((units >= LEAST_ODD_UNITS || units % 2 == 0) &&
                                          is_worth_cutting(cost_of(instruction, cut))));
 }
 

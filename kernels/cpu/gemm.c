@@ -21,6 +21,7 @@ enum {
     INTERLEAVED_RUN = 128, /* rows or terms, of all the batches, that stay in L2 */
     TINY_WORK = 64,        /* multiply-adds that take less than setting a tile up */
     TINY_PER_TASK = 512,
+    LARGE_B = 40000,
     MOST_SPLITS = 64,
     MOST_PARTIAL_RESULTS = 1 << 17,
 };
@@ -146,6 +147,24 @@ static int64_t prepare_tiles(const Product *p, GemmMethod *method) {
     return method->pack_b || b_is_small ? depth : p->m <= 2 ? STREAMED_DEPTH : 2 * STREAMED_DEPTH;
 }
 
+/* In units of TASK_WORK. A skinny product is bound by memory, and takes as long as a slightly fatter one. */
+static int64_t worthwhile_tasks(const Product *p) {
+    double work = (double)max64(p->m, DOTS_ROWS) * (double)p->n * (double)max64(p->k, DOTS_ROWS) *
+                  (double)plan_count(&p->terms, 0) * (double)plan_count(&p->batches, 0);
+    double tasks = work * (double)dtype_size(p->c.dtype) / sizeof(float) / TASK_WORK;
+    return tasks < 1 ? 1 : tasks > INT32_MAX ? INT32_MAX : (int64_t)tasks;
+}
+
+/* The least depth of a split. A b that is far larger than c, as a layer's weight often is, is best cut where
+ * its memory is: each thread then reads a stretch of its own, the one that it updates. */
+static int64_t least_split_depth(const Product *p) {
+    if (interleaves(p, p->a.column_stride))
+        return INTERLEAVED_RUN;
+    const bool has_large_b =
+        p->batches.depth == 0 && p->b.column_stride == 1 && p->k * p->n >= LARGE_B && worthwhile_tasks(p) > 1;
+    return has_large_b ? min64(max64(2 * p->m, TILES_DEPTH / 2), DOTS_DEPTH) : DOTS_DEPTH;
+}
+
 static void choose_method(Job *job) {
     const Product *p = job->product;
     GemmMethod *method = &job->method;
@@ -161,8 +180,8 @@ static void choose_method(Job *job) {
                       : method->kernel == BY_DOTS  ? DOTS_DEPTH
                                                    : prepare_tiles(p, method);
     /* Every split needs a step. */
-    if (interleaves(p, p->a.column_stride) && job->splits > 1)
-        deepest = min64(deepest, INTERLEAVED_RUN);
+    if (job->splits > 1)
+        deepest = min64(deepest, least_split_depth(p));
     job->steps_per_term = ceil_div(p->k, deepest);
     job->depth = min64(deepest, round_up(ceil_div(p->k, job->steps_per_term), STREAMED_DEPTH));
     job->steps = job->steps_per_term * plan_count(&p->terms, 0);
@@ -187,14 +206,6 @@ static void cut_for_blis(Job *job) {
     job->tasks = job->blocks;
 }
 
-/* In units of TASK_WORK. A skinny product is bound by memory, and takes as long as a slightly fatter one. */
-static int64_t worthwhile_tasks(const Product *p) {
-    double work = (double)max64(p->m, DOTS_ROWS) * (double)p->n * (double)max64(p->k, DOTS_ROWS) *
-                  (double)plan_count(&p->terms, 0) * (double)plan_count(&p->batches, 0);
-    double tasks = work * (double)dtype_size(p->c.dtype) / sizeof(float) / TASK_WORK;
-    return tasks < 1 ? 1 : tasks > INT32_MAX ? INT32_MAX : (int64_t)tasks;
-}
-
 /* The tile kernels give the same bits however c is cut, so they take the largest blocks that occupy every
  * thread. */
 static void cut_for_tiles(Job *job) {
@@ -213,9 +224,9 @@ static void cut_for_tiles(Job *job) {
 }
 
 int64_t gemm_splits(const Product *p) {
-    int64_t results = p->m * p->n * plan_count(&p->batches, 0), depth = p->k * plan_count(&p->terms, 0);
+    const int64_t results = p->m * p->n * plan_count(&p->batches, 0), depth = p->k * plan_count(&p->terms, 0);
+    const int64_t least = least_split_depth(p);
     int64_t splits = 1;
-    const int64_t least = interleaves(p, p->a.column_stride) ? INTERLEAVED_RUN : DOTS_DEPTH;
     while (splits < MOST_SPLITS && depth / splits >= 2 * least &&
            results * 2 * splits <= MOST_PARTIAL_RESULTS)
         splits *= 2;

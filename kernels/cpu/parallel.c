@@ -213,7 +213,7 @@ ct_status parallel_kernels(int64_t count, size_t scratch_bytes, Task *task, void
 }
 
 int threads_at_hand(void) {
-    return inner.next ? 1 : ct_threads();
+    return inner.next || this_thread.works_alone ? 1 : ct_threads();
 }
 
 int ct_threads(void) {
