@@ -140,6 +140,24 @@ static void run_optimizer(void *context) {
         return;
 }
 
+static ct_tensor rosenbrock(void *model) {
+    ct_tensor x = ct_model_parameter(model, 0), head = ct_slice(x, 0, 0, -1, 1);
+    ct_tensor valley = ct_square(ct_sub(ct_slice(x, 0, 1, CT_OPEN, 1), ct_square(head)));
+    return ct_sum(ct_add(ct_mul(valley, ct_int(100)), ct_square(ct_sub(ct_int(1), head))));
+}
+
+static void run_minimizer(void *context) {
+    const Case *c = context;
+    const ct_lbfgs_options options = {c->settings[0], (int)c->settings[1]};
+    ct_lbfgs_report report;
+    const bool was_enabled = ct_set_grad_enabled(false);
+    const ct_status status = ct_assign(ct_model_parameter(c->model, 0), c->in[0]);
+    ct_set_grad_enabled(was_enabled);
+    if (!status && !ct_lbfgs_model(c->model, rosenbrock, c->model, options, &report) &&
+        report.iterations != options.iterations)
+        ct_set_error(CT_ERR_ARITHMETIC, "L-BFGS stopped early");
+}
+
 static ct_status move_data(const Case *c) {
     const ct_training training = {c->model, c->optimizer};
     ct_tensor batch[2];
@@ -182,9 +200,11 @@ double time_feature(int group, const char *name, const ct_tensor *in, int count,
                     ct_tensor cotangent, const char *path, double seconds);
 double time_feature(int group, const char *name, const ct_tensor *in, int count, const int64_t *settings,
                     ct_tensor cotangent, const char *path, double seconds) {
-    static void (*const runs[])(void *) = {run_layer, run_transform, run_draw, run_optimizer, run_data};
+    static void (*const runs[])(void *) = {run_layer,     run_transform, run_draw,
+                                           run_optimizer, run_minimizer, run_data};
     Case c = {name, path, in, count, settings, cotangent};
-    if (runs[group] == run_optimizer || strstr(name, "model") || strstr(name, "checkpoint"))
+    if (runs[group] == run_optimizer || runs[group] == run_minimizer || strstr(name, "model") ||
+        strstr(name, "checkpoint"))
         make_model(&c);
     if (is(&c, "batches"))
         c.batches = ct_batches_new(in, count, (ct_batch_options){settings[0], true});

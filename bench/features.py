@@ -164,6 +164,24 @@ def optimizers(n: int, w: int, path: str) -> Iterator[Case]:
         yield Case(name, stepper(model, step), tensors)
 
 
+def minimizers(n: int, w: int, path: str) -> Iterator[Case]:
+    iterations, history = 30, 20
+
+    def minimize(start: Any) -> None:
+        x = start.clone().requires_grad_()
+        optimizer = torch.optim.LBFGS([x], 1, iterations, 10 * iterations, 0, 0, history, "strong_wolfe")
+
+        def evaluate() -> Any:
+            optimizer.zero_grad()
+            loss = (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum()
+            loss.backward()
+            return loss
+
+        optimizer.step(evaluate)
+
+    yield Case("lbfgs", minimize, [randn(200 * n * w * w).double()], (iterations, history))
+
+
 def save_safely(path: str, write: Callable[[Any], Any]) -> None:
     """With the promise that cotan's saving makes."""
     with open(f"{path}.npy", "wb") as out:  # NumPy insists on the suffix
@@ -215,7 +233,7 @@ def data(n: int, w: int, path: str) -> Iterator[Case]:
     )
 
 
-GROUPS = (layers, transforms, draws, optimizers, data)
+GROUPS = (layers, transforms, draws, optimizers, minimizers, data)
 
 
 def time_case(group: int, case: Case, path: str) -> tuple[float, float]:
