@@ -22,6 +22,8 @@ static bool has_unquoted(const char *line, char wanted) {
 /* A delimiter parts most of the first lines. A comma comes last, since it may be the decimal mark. */
 static char likely_delimiter(const char *text) {
     for (const char *candidate = "\t;|"; *candidate; candidate++) {
+        if (!strchr(text, *candidate))
+            continue;
         int lines = 0, parted = 0, with_commas = 0;
         for (const char *line = text; *line && lines < SAMPLE_ROWS; line = next_line(line)) {
             int own = has_unquoted(line + strspn(line, " \t"), *candidate), commas = has_unquoted(line, ',');
@@ -51,7 +53,8 @@ static bool survey_row(const CsvRow *row, void *context) {
     for (int place = 0; place < (survey->count ? survey->count : row->count); place++) {
         Numeral unused;
         const int i = survey->count ? survey->columns[place] : place;
-        if (i >= row->count || (survey->rows >= SAMPLE_ROWS && !strpbrk(row->cells[i], ".,")))
+        if (i >= row->count || (has_number && dialect->mark) ||
+            (survey->rows >= SAMPLE_ROWS && !strpbrk(row->cells[i], ".,")))
             continue;
         const bool by_point = read_numeral(row->cells[i], '.', &unused),
                    by_comma = (by_point && dialect->mark) || read_numeral(row->cells[i], ',', &unused);
