@@ -20,10 +20,6 @@ typedef struct {
     } outputs[];
 } Args;
 
-static bool succeeded(const ct_custom_op *op, const char *pass, ct_status status) {
-    return callback_status(status, op->name, pass) == CT_OK;
-}
-
 static void refuse_second_derivative(Pullback *p) {
     ct_set_error(
         CT_ERR_AUTOGRAD,
@@ -76,7 +72,8 @@ static void custom_backward(Pullback *p) {
         p->recording && op->differentiable_again && !memchr(args->origins, ANYTHING, sizeof args->origins);
     ct_custom_call call = {args->context};
     this_thread.no_grad = !records;
-    p->failed = !prepare_backward(p, &call) || !succeeded(op, "its backward", op->backward(&call));
+    p->failed = !prepare_backward(p, &call) ||
+                callback_status(op->backward(&call), op->name, "its backward") != CT_OK;
     this_thread.no_grad = !p->recording;
     for (int i = 0; !p->failed && i < op->input_count; i++) {
         if (!wants(p, i) || call.input_grads[i] == CT_NONE)
@@ -161,7 +158,7 @@ static bool run_forward(const ct_custom_op *op, const ct_tensor *inputs, Tensor 
             return false;
     }
     const bool was_enabled = ct_set_grad_enabled(false), was_watching = ct_set_debug(false);
-    const bool ok = succeeded(op, "its forward", op->forward(call));
+    const bool ok = callback_status(op->forward(call), op->name, "its forward") == CT_OK;
     ct_set_grad_enabled(was_enabled), ct_set_debug(was_watching);
     return ok;
 }

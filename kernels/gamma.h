@@ -6,10 +6,10 @@
 
 enum { GAMMA_SHIFT = sizeof(K(0)) == sizeof(float) ? 4 : 10, GAMMA_TERMS = 7 };
 
-/* Bernoulli's numbers B2, B4, ... B14. */
+/* Bernoulli's numbers B2, B4, ... B16. */
 static inline double bernoulli_number(int index) {
-    static const double numbers[GAMMA_TERMS] = {1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
-                                                5.0 / 66, -691.0 / 2730, 7.0 / 6};
+    static const double numbers[] = {1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
+                                     5.0 / 66, -691.0 / 2730, 7.0 / 6,  -3617.0 / 510};
     return numbers[index];
 }
 

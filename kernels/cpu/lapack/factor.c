@@ -69,9 +69,11 @@ static void factor_task(void *opaque, int64_t task, void *scratch) {
     blas_starved = false;
     int *integers = job->reals ? (int *)((char *)scratch + job->reals * dtype_size(job->dtype)) : NULL;
     Factors f = factors_at(job->launch, task * job->per_task);
-    for (int64_t left = min64(job->per_task, job->count - task * job->per_task); left > 0;
-         left--, next_factors(job->launch, &f))
+    for (int64_t left = min64(job->per_task, job->count - task * job->per_task); left > 0; left--) {
         run(job, &f, scratch, integers);
+        if (left > 1)
+            next_factors(job->launch, &f);
+    }
     job->starved |= blas_starved;
 }
 

@@ -5,6 +5,8 @@
 
 #if !INTEGER_VALUES
 
+#include "kernels/gamma.h"
+
 enum {
     STIRLING_FROM = 8,
     STIRLING_TERMS = sizeof(Element) == 4 ? 3 : 8,
@@ -31,12 +33,10 @@ INLINE Value log_gamma_near_two(Value t) {
 
 /* What Stirling's formula has besides (x - 1/2) (log(x) - 1). */
 INLINE Value stirling_rest(Value x) {
-    static const double coefficients[] = {1.0 / 12,   -1.0 / 360,      1.0 / 1260, -1.0 / 1680,
-                                          1.0 / 1188, -691.0 / 360360, 1.0 / 156,  -3617.0 / 122400};
     Value inverse = 1 / x, sum = {0};
 #pragma GCC unroll 8
     for (int k = STIRLING_TERMS - 1; k >= 0; k--)
-        sum = sum * (inverse * inverse) + K(coefficients[k]);
+        sum = sum * (inverse * inverse) + K(bernoulli_number(k) / ((2 * k + 1) * (2 * k + 2)));
     return sum * inverse + K(0.41893853320467274); /* (log(2 pi) - 1) / 2 */
 }
 

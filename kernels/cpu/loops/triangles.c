@@ -90,8 +90,11 @@ INLINE void eliminate(const Element *row, int64_t across, int64_t i, int64_t fir
 }
 
 /* Transposing swaps the strides, and which of the two triangles has the diagonal. */
-INLINE void solve_small(const Element *lu, const int *pivots, int64_t n, bool transposes, Element *b,
-                        int64_t count) {
+void PER_TYPE(small_solve)(const void *factors, const int *pivots, int64_t n, bool transposes, void *b,
+                           int64_t count) {
+    if (n > SMALL_TRIANGLE)
+        __builtin_unreachable(); /* which unrolls the loops */
+    const Element *lu = factors;
     const int64_t down = transposes ? n : 1, across = transposes ? 1 : n;
     for (int64_t i = 0; !transposes && i < n; i++)
         exchange(b, i, pivots[i] - 1, n, count);
@@ -101,13 +104,6 @@ INLINE void solve_small(const Element *lu, const int *pivots, int64_t n, bool tr
         eliminate(lu + i * down, across, i, i + 1, n, !transposes, b, n, count);
     for (int64_t i = n - 1; transposes && i >= 0; i--)
         exchange(b, i, pivots[i] - 1, n, count);
-}
-
-void PER_TYPE(small_solve)(const void *lu, const int *pivots, int64_t size, bool transposes, void *b,
-                           int64_t count) {
-    if (size > SMALL_TRIANGLE)
-        __builtin_unreachable(); /* which unrolls the loops */
-    solve_small(lu, pivots, size, transposes, b, count);
 }
 
 /* One pass over these rows of the columns serves for them and for their mirror image. */

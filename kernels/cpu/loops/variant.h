@@ -22,7 +22,7 @@ extern const RandomLoops PER_TYPE(random);
 UpdateLoop PER_TYPE(update);
 void PER_TYPE(pool)(const Pooling *pooling, int64_t image, int64_t row, const Span *column_spans);
 void PER_TYPE(triangle)(Matrix lower, int64_t size, bool is_unit, bool inverts, Matrix b, int64_t count);
-void PER_TYPE(small_solve)(const void *lu, const int *pivots, int64_t size, bool transposes, void *b,
+void PER_TYPE(small_solve)(const void *factors, const int *pivots, int64_t n, bool transposes, void *b,
                            int64_t count);
 void PER_TYPE(symmetric)(Matrix matrix, int64_t size, bool is_upper, int64_t first, int64_t end,
                          const void *x, void *y);
