@@ -82,6 +82,7 @@ sources += files(
   'ops/rotary.c',
   'ops/slice.c',
   'ops/statistics.c',
+  'ops/triangle.c',
   'ops/update.c',
   'ops/view.c',
   'ops/window.c',

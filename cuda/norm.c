@@ -19,15 +19,11 @@ bool gpu_norm(Gpu *gpu, const Launch *launch) {
     const NormArgs *args = launch->args;
     Tensor *const *in = launch->in;
     Variant variant = {"norm.cu", .kind = (uint8_t)args->kind, .option = args->centres,
-                       .compute = (uint8_t)launch->out->dtype};
-    NormParameters p = {bind_operand(&variant, 0, launch->out),
-                        {data_of(in[0])},
-                        {data_of(in[1])},
-                        {data_of(in[2])},
-                        {data_of(in[launch->count - 1])},
-                        in[0]->axes[0].size,
-                        in[0]->axes[1].size,
-                        .epsilon = args->epsilon};
+                       .compute = (uint8_t)compute_dtype(in[0]->dtype)};
+    NormParameters p = {
+        {data_of(launch->out)},           {data_of(in[0])},    {data_of(in[1])},    {data_of(in[2])},
+        {data_of(in[launch->count - 1])}, in[0]->axes[0].size, in[0]->axes[1].size, .epsilon = args->epsilon};
+    bind_dtype(&variant, 0, in[0]->dtype), bind_dtype(&variant, 1, compute_dtype(in[0]->dtype));
     variant.width = p.length % vector_width(&variant) == 0 ? vector_width(&variant) : 1;
     if (makes_sums(args->kind))
         return sum_columns(gpu, &variant, &p, launch->out);

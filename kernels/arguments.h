@@ -66,11 +66,19 @@ typedef struct {
 
 /* KERNEL_GATHER: out[.., i, ..] = in[0][.., in[1][.., i, ..], ..]. The index in[1] is i64, with out's shape.
  * KERNEL_SCATTER: out[.., in[1][.., i, ..], ..] += in[0][.., i, ..], in place and in the order of i. in[0]
- * and the index have one shape, and in[0] and out have one compute dtype. */
+ * and the index have one shape, and in[0] and out have one compute dtype. The CPU also adds rows of one
+ * half type, into a matrix along dim 0, and rounds each total once. */
 typedef struct {
     int dim;
     bool overwrites; /* a scatter assigns instead of adding, in any one dtype */
+    bool is_checked; /* the index is known to be in range */
 } IndexArgs;
+
+/* KERNEL_TRIANGLE, on the CPU alone: in[0] with zeros on one side of a diagonal of its last two dims, one of
+ * which is contiguous in out. */
+typedef struct {
+    int64_t diagonal, is_lower;
+} TriangleArgs;
 
 /* KERNEL_SEQUENCE: fills a contiguous vector with start + i * step in i64 or, if is_real, evenly from first
  * to last in f64. Each half of that counts from its own end, so that both ends are exact. */

@@ -75,15 +75,16 @@ typedef struct {
     const void *in;
 } Pooling;
 
-/* KERNEL_NORM, on row-major f32 or f64. x is [rows, n], and stats [rows, 2]: a mean and an inverse deviation.
- */
+/* KERNEL_NORM, on row-major floats. x is [rows, n], and stats [rows, 2]: a mean and an inverse deviation.
+ * g and a result of x's shape have x's dtype. All else has its compute dtype. */
 typedef enum {
     NORM_ROWS,      /* from x, a bias and a weight; writes stats */
     NORM_ROWS_GRAD, /* x's gradient, from x, the result's gradient g, the weight and stats */
     NORM_COLUMNS,   /* (x - centre) * weight + bias, from x and the bias, weight and centre of each column */
-    NORM_ROW_SUMS,  /* [2, n]: the columns' sums of g * normalised x and of g, from x, g and stats */
-    NORM_COLUMN_SUMS, /* likewise of g * (x - centre) and of g, from x, g and a centre for each column */
-    NORM_SQUARES      /* the same with x - centre for g, from x, x again and the centre */
+    NORM_COLUMNS_GRAD, /* g * gain + x * slope + offset, from x, g and one vector of those three in turn */
+    NORM_ROW_SUMS,     /* [2, n]: the columns' sums of g * normalised x and of g, from x, g and stats */
+    NORM_COLUMN_SUMS,  /* likewise of g * (x - centre) and of g, from x, g and a centre for each column */
+    NORM_SQUARES       /* the same with x - centre for g, from x, x again and the centre */
 } NormKind;
 
 static inline bool makes_sums(NormKind kind) {

@@ -19,6 +19,7 @@ sources += files(
   'cpu/gemm_step.c',
   'cpu/fill.c',
   'cpu/generated.c',
+  'cpu/half_rows.c',
   'cpu/index.c',
   'cpu/isa.c',
   'cpu/lines.c',
@@ -31,6 +32,7 @@ sources += files(
   'cpu/recurrent.c',
   'cpu/reduce.c',
   'cpu/tiles.c',
+  'cpu/triangle.c',
   'cpu/update.c',
   'cpu/widen.c',
   'cpu/lapack/factor.c',
@@ -55,7 +57,8 @@ subdir('cpu/loops')
 vocabulary = ''
 foreach name : [
   '../include/cotan/base.h', '../include/cotan/error.h', '../include/cotan/types.h', '../tensor/dtype.h', 'cpu/loops/element.h',
-  'cpu/loops/vector.h', 'cpu/loops/exponential.h', 'cpu/loops/vector_math.h', 'cpu/loops/log_gamma.h', 'constants.h', 'gamma.h', 'formulas.h', 'half.h',
+  'cpu/loops/vector.h', 'cpu/loops/exponential.h', 'cpu/loops/vector_math.h', 'constants.h', 'gamma.h', 'cpu/loops/log_gamma.h',
+  'formulas.h', 'half.h',
   'number.h', 'cpu/loops/generated.h',
 ]
   vocabulary += import('fs').read(name).replace('#include "', '// ').replace('#include <cotan', '// ')

@@ -18,6 +18,10 @@ static inline int64_t dtype_size(ct_dtype dtype) {
     return dtype_facts[dtype].size;
 }
 
+static inline bool is_half(ct_dtype dtype) {
+    return dtype == CT_F16 || dtype == CT_BF16;
+}
+
 static inline bool is_float(ct_dtype dtype) {
     return dtype >= CT_F16;
 }

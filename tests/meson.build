@@ -34,7 +34,7 @@ test('examples', find_program('examples.sh'), args: [meson.project_build_root() 
 suites = {}
 foreach name : [
   'autograd', 'checkpoints', 'compile', 'compile_code', 'compile_random', 'compile_training',
-  'csv', 'custom', 'dlpack', 'dtypes', 'einsum', 'endurance', 'errors', 'files', 'gradcheck', 'layers',
+  'csv', 'custom', 'dlpack', 'dtypes', 'einsum', 'endurance', 'errors', 'files', 'gradcheck', 'halves', 'layers',
   'lbfgs', 'lifetime', 'linalg', 'loops', 'matmul', 'metrics', 'models', 'optimizers', 'out_of_memory', 'precision', 'print', 'process',
   'random', 'shapes', 'training', 'transforms',
 ]

@@ -128,6 +128,9 @@ static void large_convolutions(void **state) {
     check_convolution(CT_DIMS(37, 6, 4, 4), CT_DIMS(70, 6, 3, 3), same, CT_F64);
     check_convolution(CT_DIMS(1, 130, 7, 7), CT_DIMS(150, 130, 3, 3), same, CT_F32);
     check_convolution(CT_DIMS(2, 27, 30, 30), CT_DIMS(27, 1, 3, 3), depthwise, CT_F32);
+    check_convolution(CT_DIMS(2, 1, 3, 900), CT_DIMS(1, 1, 3, 3), same, CT_F32);
+    check_convolution(CT_DIMS(9, 1, 41, 30), CT_DIMS(1, 1, 5, 2), same, CT_F64);
+    check_convolution(CT_DIMS(2, 1, 41, 30), CT_DIMS(1, 1, 3, 3), strided, CT_F32);
 }
 
 static ct_tensor window_sums(ct_tensor x, ct_dims taps, ct_conv_options o, ct_dims more) {
@@ -453,9 +456,17 @@ static void a_bf16_convolution_rounds_its_exact_sums(void **state) {
     }
 }
 
-TEST_MAIN(TEST(a_bf16_convolution_rounds_its_exact_sums), TEST(convolutions), TEST(large_convolutions),
-          TEST(pooling), TEST(norms), TEST(norms_on_known_cases), TEST(attention),
-          TEST(a_query_that_sees_nothing_gives_zeros), TEST(attention_keeps_no_scores), TEST(recurrent_cells),
-          TEST(dropout_keeps_the_mean_and_its_mask), TEST(embeddings_and_rotations),
-          TEST(losses_weigh_and_reduce), TEST(autocast_keeps_parameters_in_f32),
-          TEST(empty_batches_have_zero_gradients), TEST(bad_operands_are_named))
+static void an_embedding_reads_a_table_in_any_order(void **state) {
+    ct_tensor table = ct_variable(ct_randn(CT_DIMS(30, 7), CT_F64)),
+              index = ct_randint(CT_DIMS(50), 0, 30, CT_I64);
+    assert_same_function(ct_embedding(index, arranged(table, TRANSPOSED), CT_NO_PADDING),
+                         ct_matmul(ct_one_hot(index, 30, CT_F64), table), &table, 1);
+}
+
+TEST_MAIN(TEST(an_embedding_reads_a_table_in_any_order), TEST(a_bf16_convolution_rounds_its_exact_sums),
+          TEST(convolutions), TEST(large_convolutions), TEST(pooling), TEST(norms),
+          TEST(norms_on_known_cases), TEST(attention), TEST(a_query_that_sees_nothing_gives_zeros),
+          TEST(attention_keeps_no_scores), TEST(recurrent_cells), TEST(dropout_keeps_the_mean_and_its_mask),
+          TEST(embeddings_and_rotations), TEST(losses_weigh_and_reduce),
+          TEST(autocast_keeps_parameters_in_f32), TEST(empty_batches_have_zero_gradients),
+          TEST(bad_operands_are_named))

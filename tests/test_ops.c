@@ -155,9 +155,10 @@ static bool is_listed(const char *list, const char *word) {
 static const char headers_without_ops[] = " archive.h autograd.h compile.h csv.h dlpack.h io.h layers.h "
                                           "loops.h model.h optimizer.h random.h scope.h transforms.h ";
 static const char not_ops[] = " empty empty_like float from_data int wrap wrap_on ";
-/* Pointwise rows that only the rows for tril, max, digamma and the norms can reach, and one that is random.
+/* Pointwise rows that only the rows for tril, max, digamma, logsumexp and the norms can reach, and one that
+ * is random.
  */
-static const char inner_rows[] = " gate wins polygamma multiply_add dropout ";
+static const char inner_rows[] = " gate wins polygamma multiply_add shifted_exp dropout ";
 
 static int check_header(const char *name) {
     char text[512], op[64];

@@ -103,12 +103,14 @@ static void the_exponentials_are_accurate_everywhere(void **state) {
                 assert_within_ulps(ct_exp, expl, x, 1.5);
                 assert_within_ulps(ct_expm1, expm1l, x, 2.5);
                 assert_within_ulps(ct_tanh, tanhl, x, 3.5);
+                assert_within_ulps(ct_erf, erfl, x, dtype == CT_F32 ? 2 : 4);
                 assert_true(ct_item(ct_max(ct_abs(ct_tanh(x)))) <= 1);
             }
             ct_tensor special = VECTOR(dtype, NAN, INFINITY, -INFINITY, 0);
             assert_same(ct_exp(special), VECTOR(dtype, NAN, INFINITY, 0, 1));
             assert_same(ct_expm1(special), VECTOR(dtype, NAN, INFINITY, -1, 0));
             assert_same(ct_tanh(special), VECTOR(dtype, NAN, 1, -1, 0));
+            assert_same(ct_erf(special), ct_tanh(special));
         }
     }
 }

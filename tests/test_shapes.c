@@ -135,7 +135,42 @@ static void positions_past_32_bits(void **state) {
     munmap(bytes, count);
 }
 
-TEST_MAIN(TEST(the_meta_device_gives_the_cpus_errors), TEST(empty_tensors_of_one_shape_are_equal),
+static void triangles_of_wide_matrices(void **state) {
+    ct_tensor x = ct_variable(ct_randn(CT_DIMS(2, 45, 70), CT_F32));
+    ct_tensor offsets = ct_sub(ct_arange(0, 70, 1, CT_I64), ct_unsqueeze(ct_arange(0, 45, 1, CT_I64), 1));
+    const int64_t diagonals[] = {INT64_MIN, -45, -44, -3, 0, 1, 68, 69, INT64_MAX};
+    for (int i = 0; i < 2 * LENGTH(diagonals); i++) {
+        CT_SCOPED;
+        ct_tensor kept = (i % 2 ? ct_le : ct_ge)(offsets, ct_int(diagonals[i / 2]));
+        for (int order = 0; order <= ARRANGEMENTS; order++) {
+            ct_tensor given = order < ARRANGEMENTS ? arranged(x, (Arrangement)order)
+                                                   : ct_transpose(ct_contiguous(ct_transpose(x, 1, 2)), 1, 2);
+            ct_tensor y = (i % 2 ? ct_tril : ct_triu)(given, diagonals[i / 2]), gradient;
+            assert_same(y, ct_where(kept, x, ct_int(0)));
+            ct_assert_ok(ct_vjp(y, given, &x, 1, &gradient));
+            assert_same(gradient, y);
+        }
+    }
+}
+
+static void topk_is_the_start_of_a_stable_sort(void **state) {
+    for (int set = 0; use_instruction_set(&set); set++) {
+        for (int64_t distinct = 1; distinct < 10000; distinct *= 7) {
+            CT_SCOPED;
+            ct_tensor whole = ct_randint(CT_DIMS(3, 333), 0, distinct, CT_I64), positions;
+            ct_tensor x = distinct % 4 == 1 ? ct_cast(whole, CT_U64) : ct_sqrt(ct_sub(whole, ct_int(1)));
+            for (int64_t k = 1; k < 100; k = 2 * k + 1) {
+                for (int largest = 0; largest < 2; largest++) {
+                    assert_non_null(ct_topk(x, k, 1, largest, &positions));
+                    assert_same(positions, ct_narrow(ct_argsort(x, 1, largest), 1, 0, k));
+                }
+            }
+        }
+    }
+}
+
+TEST_MAIN(TEST(triangles_of_wide_matrices), TEST(topk_is_the_start_of_a_stable_sort),
+          TEST(the_meta_device_gives_the_cpus_errors), TEST(empty_tensors_of_one_shape_are_equal),
           TEST(reducing_over_listed_dims), TEST(gradients_over_several_dims), TEST(slices_follow_python),
           TEST(chunks_and_splits), TEST(views_share_storage_and_copies_do_not),
           TEST(padding_and_tiling_several_dims), TEST(an_index_may_be_smaller_or_longer_than_its_tensor),

@@ -46,10 +46,15 @@ static ct_status scatter_in_place(const char *op, Tensor *total, const IndexArgs
                   &(Launch){op, total, (Tensor *[]){source, index}, 2, args});
 }
 
+/* Whether the kernel can add into a half type, with no total in f32. */
+static bool adds_half_rows(const Pullback *p, const Tensor *index) {
+    return index->rank == 2 && index_dim(p) == 0 && index->axes[1].stride == 0 && !backend_of(index)->remote;
+}
+
 static void gather_backward(Pullback *p) {
     ct_tensor index = saved_input(p, INDEX);
-    ct_dtype dtype = input_dtype(p, DATA);
-    if (p->recording || dtype != compute_dtype(dtype) || !index) {
+    if (p->recording || !index ||
+        (is_half(input_dtype(p, DATA)) && !adds_half_rows(p, resolve("gather", index)))) {
         send_gradient(
             p, DATA, ct_scatter_add(zeros_view(input_shape(p, DATA), p->grad), index_dim(p), index, p->grad));
         return;
@@ -59,20 +64,24 @@ static void gather_backward(Pullback *p) {
                                             resolve("gather", p->grad));
 }
 
-static ct_tensor gather(const Op *op, ct_tensor x, int dim, ct_tensor index) {
+static ct_tensor gather(const Op *op, ct_tensor x, IndexArgs args, ct_tensor index) {
     Call call;
-    if (!begin_indexing(&call, op, (ct_tensor[]){x, index}, 2, &dim))
+    if (!begin_indexing(&call, op, (ct_tensor[]){x, index}, 2, &args.dim))
         return NULL;
-    IndexArgs args = {dim};
     CALL_ARGS(&call, args);
     Layout layout = dense_like(call.in[INDEX]);
     return call_finish(&call, call.in[DATA]->dtype, &layout);
 }
 
+static const Op gather_op = {"gather", KERNEL_GATHER, gather_backward, {SAVES_INPUT(INDEX)}};
+
 ct_tensor ct_gather(ct_tensor x, int dim, ct_tensor index) {
-    static const Op op = {"gather", KERNEL_GATHER, gather_backward, {SAVES_INPUT(INDEX)}};
     CT_SCOPED;
-    return ct_escape(gather(&op, x, dim, index));
+    return ct_escape(gather(&gather_op, x, (IndexArgs){dim}, index));
+}
+
+ct_tensor gather_own(ct_tensor x, int dim, ct_tensor positions) {
+    return gather(&gather_op, x, (IndexArgs){dim, .is_checked = true}, positions);
 }
 
 /* A list of positions along dim, as an index that covers x's other dims. */
@@ -93,7 +102,7 @@ static ct_tensor spread_index(const char *op, ct_tensor x, int dim, ct_tensor in
 ct_tensor ct_index_select(ct_tensor x, int dim, ct_tensor index) {
     static const Op op = {"index_select", KERNEL_GATHER, gather_backward, {SAVES_INPUT(INDEX)}};
     CT_SCOPED;
-    return ct_escape(gather(&op, x, dim, spread_index(op.name, x, dim, index)));
+    return ct_escape(gather(&op, x, (IndexArgs){dim}, spread_index(op.name, x, dim, index)));
 }
 
 /* Whether each element of an index is the last along dim to name its place. */
@@ -152,7 +161,10 @@ static ct_tensor scatter(const Op *op, ct_tensor x, IndexArgs args, ct_tensor in
     if (!call_begin(&call, op, operands, 3))
         return NULL;
     CALL_ARGS(&call, args);
-    Layout layout = dense_like(call.in[DATA]);
+    /* A whole index is walked far faster if the total lies in the same order. */
+    const bool is_whole =
+        same_shape(shape_of(call.in[INDEX]), shape_of(call.in[DATA])) && is_packed(call.in[INDEX]);
+    Layout layout = dense_like(call.in[is_whole ? INDEX : DATA]);
     Tensor *total = filled_with(op->name, call.backend, working, &layout, call.in[DATA]);
     if (total && scatter_in_place(op->name, total, &args, call.in[INDEX], call.in[SOURCE]) == CT_OK)
         return ct_cast(call_record(&call, total), result);
@@ -216,7 +228,10 @@ ct_tensor ct_embedding(ct_tensor index, ct_tensor weight, int64_t padding_index)
     if (padding_index < CT_NO_PADDING || padding_index >= table->axes[0].size)
         return FAIL_NULL(CT_ERR_INDEX, "embedding: the padding index, %" PRId64 ", is not a row of %s",
                          padding_index, SHAPE_TEXT(table));
-    ct_tensor rows = gather(&op, weight, 0, spread_index(op.name, weight, 0, list));
+    /* Strided rows take a cache line for each element, which soon costs more than transposing them all. */
+    const bool is_strided = abs64(table->axes[1].stride) > 1 && 4 * ct_numel(list) >= table->axes[0].size;
+    ct_tensor rows = gather(&op, is_strided ? ct_contiguous(weight) : weight, (IndexArgs){0},
+                            spread_index(op.name, weight, 0, list));
     if (padding_index != CT_NO_PADDING && table->node)
         rows = ct_where(ct_unsqueeze(ct_eq(list, ct_int(padding_index)), 1), ct_detach(rows), rows);
     shape.at[shape.count++] = table->axes[1].size;

@@ -134,7 +134,7 @@ static ct_tensor running_extreme(const char *name, LineKind kind, ct_tensor x, i
     CT_SCOPED;
     const Op op = {name, KERNEL_LINES};
     return begin_lines(&call, &op, x, &dim)
-               ? ct_escape(ct_gather(x, dim, finish_lines(&call, kind, dim, CT_I64, SAME_LENGTH)))
+               ? ct_escape(gather_own(x, dim, finish_lines(&call, kind, dim, CT_I64, SAME_LENGTH)))
                : NULL;
 }
 

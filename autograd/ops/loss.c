@@ -11,22 +11,23 @@ ct_tensor reduce_losses(const char *op, ct_tensor losses, ct_reduction reduction
                                         : losses;
 }
 
-/* Brings x to the compute dtype, so that a half type is rounded once. Returns the loss's dtype, or
- * CT_NO_DTYPE. */
-static ct_dtype prepare(const char *op, ct_tensor *x, ct_tensor target) {
+/* Brings x to the compute dtype, so that a half type is rounded once, unless one op makes the loss. Returns
+ * the loss's dtype, or CT_NO_DTYPE. */
+static ct_dtype prepare(const char *op, ct_tensor *x, ct_tensor target, bool is_one_op) {
     Call call;
     if (!call_begin(&call, &(Op){.name = op, .takes_weak = true}, (ct_tensor[]){*x, target}, 2) ||
         (!call.in[1]->weak && !check_optional(op, "target", target, shape_of(call.in[0]))))
         return CT_NO_DTYPE;
     ct_dtype common = common_dtype(op, call.in, 2);
-    *x = common ? ct_cast(*x, compute_dtype(float_dtype(common))) : NULL;
-    return *x ? loss_dtype(float_dtype(common)) : CT_NO_DTYPE;
+    const ct_dtype dtype = common ? loss_dtype(float_dtype(common)) : CT_NO_DTYPE;
+    *x = dtype ? ct_cast(*x, is_one_op ? dtype : compute_dtype(dtype)) : NULL;
+    return *x ? dtype : CT_NO_DTYPE;
 }
 
 static ct_tensor compare(const char *op, Row row, ct_tensor x, ct_tensor target, double constant,
                          ct_reduction reduction) {
     CT_SCOPED;
-    ct_dtype dtype = prepare(op, &x, target);
+    ct_dtype dtype = prepare(op, &x, target, reduction == CT_REDUCE_NONE);
     if (!dtype)
         return NULL;
     return ct_escape(ct_cast(
@@ -63,7 +64,7 @@ ct_tensor ct_binary_cross_entropy_with_logits(ct_tensor logits, ct_tensor target
                                               ct_binary_cross_entropy_options options) {
     const char *op = "binary_cross_entropy";
     CT_SCOPED;
-    ct_dtype dtype = prepare(op, &logits, target);
+    ct_dtype dtype = prepare(op, &logits, target, false);
     if (!dtype || !check_weights(op, "weight", options.weight, ct_shape(logits)) ||
         !check_weights(op, "pos_weight", options.pos_weight, ct_shape(logits)))
         return NULL;

@@ -5,9 +5,10 @@
 enum { X, BIAS, WEIGHT, STATS, MEAN = STATS, SCALE };
 
 static ct_tensor normalised(const ct_tensor *in, const NormArgs *args, int dim) {
-    ct_tensor centred = args->centres ? ct_sub(in[X], ct_mean_dims(in[X], CT_DIMS(dim), true)) : in[X];
+    ct_tensor x = ct_cast(in[X], ct_dtype_of(in[WEIGHT]));
+    ct_tensor centred = args->centres ? ct_sub(x, ct_mean_dims(x, CT_DIMS(dim), true)) : x;
     ct_tensor spread = ct_add(ct_mean_dims(ct_square(centred), CT_DIMS(dim), true), ct_float(args->epsilon));
-    return multiply_add(ct_mul(centred, ct_rsqrt(spread)), in[WEIGHT], in[BIAS]);
+    return ct_cast(multiply_add(ct_mul(centred, ct_rsqrt(spread)), in[WEIGHT], in[BIAS]), ct_dtype_of(in[X]));
 }
 
 static ct_tensor rows_by_ops(const ct_tensor *in, const void *args) {
@@ -27,7 +28,8 @@ static ct_tensor run_norm(NormArgs args, NormKind kind, const ct_tensor *operand
         return NULL;
     args.kind = kind, call.args = &args;
     Layout layout = row_major(!makes_sums(kind) ? shape_of(inputs[X]) : CT_DIMS(2, inputs[X]->axes[1].size));
-    return adopt(call_run(&call, inputs[X]->dtype, &layout));
+    return adopt(
+        call_run(&call, makes_sums(kind) ? compute_dtype(inputs[X]->dtype) : inputs[X]->dtype, &layout));
 }
 
 static void send_sums(Pullback *p, ct_tensor by_weight, ct_tensor sums) {
@@ -58,6 +60,12 @@ static bool check_epsilon(const char *op, double epsilon) {
            FAIL_FALSE(CT_ERR_ARGUMENT, "%s: epsilon is %g, but must be at least 0", op, epsilon);
 }
 
+/* The kernel widens a half type itself. */
+static ct_tensor dense_values(ct_tensor x, ct_dtype compute) {
+    return in_layout(x, compute_dtype(ct_dtype_of(x)) == compute ? ct_dtype_of(x) : compute,
+                     row_major(ct_shape(x)));
+}
+
 static ct_tensor norm_rows(const Op *op, ct_tensor x, ct_dims shape, ct_tensor weight, ct_tensor bias,
                            NormArgs args) {
     CT_SCOPED;
@@ -75,7 +83,7 @@ static ct_tensor norm_rows(const Op *op, ct_tensor x, ct_dims shape, ct_tensor w
 
     const int64_t length = count_terms(shape, ~0U), rows = count_terms(whole, (1U << first) - 1);
     dtype = compute_dtype(dtype);
-    ct_tensor operands[] = {ct_reshape(in_layout(x, dtype, row_major(whole)), CT_DIMS(rows, length)),
+    ct_tensor operands[] = {ct_reshape(dense_values(x, dtype), CT_DIMS(rows, length)),
                             dense_or(bias, 0, shape, dtype, x), dense_or(weight, 1, shape, dtype, x)};
     for (int i = BIAS; shape.count > 1 && i <= WEIGHT; i++)
         operands[i] = ct_reshape(operands[i], CT_DIMS(length));
@@ -86,7 +94,7 @@ static ct_tensor norm_rows(const Op *op, ct_tensor x, ct_dims shape, ct_tensor w
         return NULL;
     CALL_ARGS(&call, args);
     Layout layout = layout_of(inputs[X]);
-    ct_tensor result = rows && length ? call_finish(&call, dtype, &layout)
+    ct_tensor result = rows && length ? call_finish(&call, inputs[X]->dtype, &layout)
                                       : multiply_add(operands[X], operands[WEIGHT], operands[BIAS]);
     return ct_escape(ct_cast(ct_reshape(result, whole), ct_dtype_of(x)));
 }
@@ -114,7 +122,8 @@ static void columns_backward(Pullback *p) {
         ct_tensor gain = ct_mul(scale, saved_input(p, WEIGHT)), share = ct_div(gain, ct_int(-ct_size(x, 0)));
         ct_tensor slope = ct_mul(ct_mul(by_weight, scale), share);
         ct_tensor offset = ct_sub(ct_mul(ct_select(sums, 0, 1), share), ct_mul(mean, slope));
-        send_gradient(p, X, multiply_add(g, gain, multiply_add(x, slope, offset)));
+        ct_tensor factors = ct_cat((ct_tensor[]){gain, slope, offset}, 3, 0);
+        send_gradient(p, X, run_norm((NormArgs){0}, NORM_COLUMNS_GRAD, (ct_tensor[]){x, g, factors}, 3));
     }
     send_sums(p, by_weight, sums);
 }
@@ -137,7 +146,7 @@ static ct_tensor train_columns(ct_tensor *in, const ct_batch_norm_options *optio
     const NormArgs args = {NORM_SQUARES, true, options->epsilon};
     const int64_t rows = ct_size(in[X], 0);
     bool was_enabled = ct_set_grad_enabled(false);
-    in[MEAN] = ct_mean_dims(in[X], CT_DIMS(0), false);
+    in[MEAN] = wide_mean(in[X], CT_DIMS(0));
     ct_tensor squares =
         ct_select(run_norm(args, NORM_SQUARES, (ct_tensor[]){in[X], in[X], in[MEAN]}, 3), 0, 0);
     in[SCALE] = ct_rsqrt(multiply_add(squares, ct_float(1 / (double)rows), ct_float(args.epsilon)));
@@ -197,7 +206,7 @@ ct_tensor ct_batch_norm(ct_tensor x, ct_batch_norm_options options) {
     for (int d = 0; d < order.count; d++)
         back.at[order.at[d] = d == 0 ? 0 : d + 1 < order.count ? d + 1 : 1] = d;
     ct_tensor moved = ct_permute(x, order);
-    ct_tensor in[SCALE + 1] = {ct_flatten(in_layout(moved, dtype, row_major(ct_shape(moved))), 0, -2),
+    ct_tensor in[SCALE + 1] = {ct_flatten(dense_values(moved, dtype), 0, -2),
                                dense_or(options.bias, 0, channels, dtype, x),
                                dense_or(options.weight, 1, channels, dtype, x)};
     if (!options.training) {

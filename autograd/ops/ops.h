@@ -19,8 +19,9 @@ ct_tensor evaluate_formula(const char *formula, const ct_tensor *values);
 /* total += term, which broadcasts to it. */
 ct_status add_in_place(Tensor *total, Tensor *term);
 
-/* In one pass over a float tensor. */
+/* In one pass over a float tensor. The result has the compute dtype. */
 ct_tensor sum_of_squares(ct_tensor x, ct_dims dims, bool keepdim);
+ct_tensor wide_mean(ct_tensor x, ct_dims dims);
 /* Undoes the broadcasting of `shape` to x's shape. A smaller x is expanded instead. */
 ct_tensor sum_to_shape(ct_tensor x, ct_dims shape);
 
@@ -46,6 +47,8 @@ void move_random_state(ct_random_state state);
 
 /* index as i64, or NULL if its dtype is not an integer. */
 ct_tensor as_index(const char *op, ct_tensor index);
+/* ct_gather at positions that a kernel has just found, which need no check. */
+ct_tensor gather_own(ct_tensor x, int dim, ct_tensor positions);
 /* Promotes. A weak scalar counts only if it is of a higher kind than the tensors: a float among integers, or
  * an integer among bools. CT_NO_DTYPE on failure. */
 ct_dtype common_dtype(const char *op, Tensor *const *in, int count);

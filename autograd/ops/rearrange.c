@@ -1,4 +1,4 @@
-/* Copies that mirror, tile, pad or mask a tensor, made of other ops. */
+/* Copies that mirror, tile or pad a tensor, made of other ops. */
 #include "autograd/ops/ops.h"
 
 #include <inttypes.h>
@@ -43,30 +43,6 @@ ct_tensor ct_repeat(ct_tensor x, ct_dims counts) {
         copied |= counts.at[d] != 1;
     }
     return ct_escape(copied ? x : ct_clone(x));
-}
-
-static ct_tensor triangle(const char *op, ct_tensor x, int64_t diagonal, bool lower) {
-    const Tensor *t = resolve(op, x);
-    if (!t)
-        return NULL;
-    if (t->rank < 2)
-        return FAIL_NULL(CT_ERR_SHAPE, "%s: needs a matrix, not %s", op, SHAPE_TEXT(t));
-    if (t->numel == 0)
-        return ct_clone(x);
-    CT_SCOPED;
-    /* The mask is constant along each diagonal, so its rows are overlapping windows of one vector. */
-    int64_t rows = t->axes[t->rank - 2].size, columns = t->axes[t->rank - 1].size;
-    ct_tensor offsets = ct_sub(positions_beside(x, rows + columns - 1, CT_I64), ct_int(rows - 1));
-    ct_tensor kept = ct_cast((lower ? ct_le : ct_ge)(offsets, ct_int(diagonal)), t->dtype);
-    return ct_escape(pointwise(ROW_gate, (ct_tensor[]){x, reversed(ct_unfold(kept, 0, columns, 1), 0)}));
-}
-
-ct_tensor ct_tril(ct_tensor x, int64_t diagonal) {
-    return triangle("tril", x, diagonal, true);
-}
-
-ct_tensor ct_triu(ct_tensor x, int64_t diagonal) {
-    return triangle("triu", x, diagonal, false);
 }
 
 ct_pad_options ct_pad_defaults(void) {

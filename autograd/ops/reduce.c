@@ -133,7 +133,8 @@ static ct_tensor reduce_truths(const Reduction *reduction, ct_tensor x, Over ove
 }
 
 static void logsumexp_backward(Pullback *p) {
-    send_gradient(p, 0, ct_mul(p->grad, ct_exp(ct_sub(saved_input(p, 0), saved_result(p)))));
+    send_gradient(p, 0,
+                  pointwise(ROW_shifted_exp, (ct_tensor[]){saved_input(p, 0), saved_result(p), p->grad}));
 }
 
 static const Op logsumexp = {"logsumexp", KERNEL_LINES, logsumexp_backward, SAVES_BOTH};
@@ -174,8 +175,14 @@ BOTH_FORMS(logsumexp, reduce_lines)
 ct_tensor sum_of_squares(ct_tensor x, ct_dims dims, bool keepdim) {
     static const Reduction squares = {{"sum", KERNEL_REDUCE, sum_of_squares_backward, {SAVES_INPUT(0)}},
                                       {FOLD_SUM, .squares = true},
-                                      own_dtype};
+                                      compute_dtype};
     return reduce(&squares, x, (Over){&dims, keepdim});
+}
+
+ct_tensor wide_mean(ct_tensor x, ct_dims dims) {
+    static const Reduction wide = {
+        {"mean", KERNEL_REDUCE, sum_backward}, {FOLD_SUM, .mean = true}, compute_dtype};
+    return reduce(&wide, x, (Over){&dims, false});
 }
 
 ct_tensor sum_to_shape(ct_tensor x, ct_dims shape) {

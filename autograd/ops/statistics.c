@@ -1,10 +1,10 @@
-/* Variance and norms, made of other ops. Half types are widened first, so that they round once. */
+/* Variance and norms, made of other ops. Half types round once. */
 #include "autograd/ops/ops.h"
 
 #include <math.h>
 
 typedef struct {
-    ct_tensor values; /* floats in the compute dtype, or integers; NULL after a failure */
+    ct_tensor values; /* NULL after a failure */
     ct_dims dims;
     int64_t terms;
     ct_dtype result;
@@ -19,8 +19,7 @@ static Sample sample_of(const char *op, ct_tensor x, const ct_dims *dims) {
         return (Sample){0};
     mask &= (1U << t->rank) - 1;
     ct_dtype result = mean_dtype(t->dtype);
-    return (Sample){is_float(t->dtype) ? ct_cast(x, compute_dtype(result)) : x, dims_in(mask),
-                    count_terms(shape_of(t), mask), result, mask};
+    return (Sample){x, dims_in(mask), count_terms(shape_of(t), mask), result, mask};
 }
 
 static ct_tensor norm_root(ct_tensor x) {
@@ -68,6 +67,8 @@ static ct_tensor spread(const char *op, ct_tensor x, const ct_dims *dims, double
                         bool root) {
     CT_SCOPED;
     Sample sample = sample_of(op, x, dims);
+    if (sample.values && is_float(ct_dtype_of(x)))
+        sample.values = ct_cast(x, compute_dtype(sample.result));
     ct_tensor total = squared_deviations(&sample);
     for (int i = sample.dims.count - 1; !keepdim && i >= 0; i--)
         total = ct_squeeze(total, (int)sample.dims.at[i]);
@@ -97,10 +98,18 @@ static ct_tensor power_of_magnitude(ct_tensor x, double p) {
     return ct_where(zero, ct_float(pow(0, p)), ct_pow(ct_where(zero, ct_int(1), x), ct_float(p)));
 }
 
+/* Integers become f64 in the same pass. */
+static ct_tensor magnitudes_of(ct_tensor x) {
+    if (is_float(ct_dtype_of(x)))
+        return ct_abs(x);
+    return pointwise(ROW_absolute_error, (ct_tensor[]){x, ct_cast(scalar_like(ct_int(0), x), CT_F64)});
+}
+
 static ct_tensor p_norm(const Sample *sample, double p, bool keepdim) {
+    ct_tensor x = sample->values;
     if (p == 2)
-        return norm_root(sum_of_squares(sample->values, sample->dims, keepdim));
-    ct_tensor magnitudes = ct_abs(sample->values);
+        return norm_root(sum_of_squares(ct_cast(x, sample->result), sample->dims, keepdim));
+    ct_tensor magnitudes = magnitudes_of(x);
     if (isinf(p))
         return (p > 0 ? ct_max_dims : ct_min_dims)(magnitudes, sample->dims, keepdim);
     if (p == 0)
@@ -108,6 +117,7 @@ static ct_tensor p_norm(const Sample *sample, double p, bool keepdim) {
                            keepdim);
     if (p == 1)
         return ct_sum_dims(magnitudes, sample->dims, keepdim);
+    magnitudes = ct_cast(magnitudes, compute_dtype(sample->result));
     return power_of_magnitude(ct_sum_dims(power_of_magnitude(magnitudes, p), sample->dims, keepdim), 1 / p);
 }
 
@@ -116,8 +126,7 @@ static ct_tensor norm(ct_tensor x, double p, const ct_dims *dims, bool keepdim) 
         return FAIL_NULL(CT_ERR_ARGUMENT, "norm: p is NaN");
     CT_SCOPED;
     Sample sample = sample_of("norm", x, dims);
-    sample.values = ct_cast(sample.values, compute_dtype(sample.result));
-    return ct_escape(ct_cast(p_norm(&sample, p, keepdim), sample.result));
+    return sample.values ? ct_escape(ct_cast(p_norm(&sample, p, keepdim), sample.result)) : NULL;
 }
 
 ct_tensor ct_norm(ct_tensor x, double p) {

@@ -81,7 +81,7 @@ Band band_at(const Bands *bands, int64_t number, int64_t first_channel, char *ro
         band.pixels *= band.sizes[d] = min64(bands->most[d], bands->sizes[d] - band.first[d]);
     }
     Span covered[2];
-    bool in_place = axes[1].stride == 1 || bands->channels == 1;
+    bool in_place = bands->channels == 1 ? axes[3].stride == 1 || axes[1].size > 1 : axes[1].stride == 1;
     for (int d = 0; d < 2; d++) {
         covered[d].first = bands->reach[d].origin + band.first[ROWS + d] * bands->reach[d].step;
         covered[d].end = covered[d].first + extent(&bands->reach[d], band.sizes[ROWS + d]);

@@ -4,7 +4,7 @@
 
 #include <stdalign.h>
 
-enum { STAGE_ELEMENTS = 512, STAGE_ROWS = 16 };
+enum { STAGE_ELEMENTS = 2048, STAGE_ROWS = 32, LEAST_RUN = 16 };
 
 static void convert_rows(Matrix to, Matrix from, int64_t rows, int64_t columns) {
     Convert *convert = (*isa()->convert)[to.dtype][from.dtype];
@@ -13,21 +13,32 @@ static void convert_rows(Matrix to, Matrix from, int64_t rows, int64_t columns) 
 }
 
 /* Converting loops want contiguous runs, so strided sides pass through buffers. */
-static void convert_staged(Matrix to, Matrix from, int64_t rows, int64_t columns) {
-    alignas(64) uint64_t before[STAGE_ELEMENTS], after[STAGE_ELEMENTS];
-    int64_t width = min64(columns, STAGE_ELEMENTS / min64(rows, STAGE_ROWS)), height = STAGE_ELEMENTS / width;
-    for (int64_t row = 0; row < rows; row += height) {
-        for (int64_t column = 0; column < columns; column += width) {
-            int64_t h = min64(height, rows - row), w = min64(width, columns - column);
-            Matrix target = matrix_at(to, row, column);
-            bool direct = is_dense(target, to.dtype, h, w);
-            (*isa()->convert)[to.dtype][from.dtype](
-                direct ? (void *)target.data : after,
-                dense_block(matrix_at(from, row, column), from.dtype, h, w, before), h * w);
-            if (!direct)
-                isa()->move(target, dense_matrix(after, to.dtype, w), h, w);
-        }
+static void convert_piece(Matrix to, Matrix from, int64_t rows, int64_t columns) {
+    alignas(CACHE_LINE) uint64_t before[STAGE_ELEMENTS], after[STAGE_ELEMENTS];
+    if (from.row_stride == 1 && rows >= LEAST_RUN && dtype_size(to.dtype) < dtype_size(from.dtype)) {
+        /* The narrower elements are the cheaper to transpose. */
+        const Matrix narrowed = dense_matrix(after, to.dtype, rows);
+        convert_rows(narrowed, transposed(from), columns, rows);
+        isa()->move(to, transposed(narrowed), rows, columns);
+        return;
     }
+    void *values = (void *)dense_block(from, from.dtype, rows, columns, before);
+    if (to.column_stride == 1 && columns >= LEAST_RUN) {
+        convert_rows(to, dense_matrix(values, from.dtype, columns), rows, columns);
+        return;
+    }
+    const bool is_direct = is_dense(to, to.dtype, rows, columns);
+    (*isa()->convert)[to.dtype][from.dtype](is_direct ? (void *)to.data : after, values, rows * columns);
+    if (!is_direct)
+        isa()->move(to, dense_matrix(after, to.dtype, columns), rows, columns);
+}
+
+static void convert_staged(Matrix to, Matrix from, int64_t rows, int64_t columns) {
+    int64_t width = min64(columns, STAGE_ELEMENTS / min64(rows, STAGE_ROWS)), height = STAGE_ELEMENTS / width;
+    for (int64_t row = 0; row < rows; row += height)
+        for (int64_t column = 0; column < columns; column += width)
+            convert_piece(matrix_at(to, row, column), matrix_at(from, row, column), min64(height, rows - row),
+                          min64(width, columns - column));
 }
 
 void copy_block(Matrix to, Matrix from, int64_t rows, int64_t columns) {
@@ -46,7 +57,7 @@ void copy_block(Matrix to, Matrix from, int64_t rows, int64_t columns) {
     if (to.dtype == from.dtype)
         isa()->move(to, from, rows, columns);
     else if (rows * columns == 1 ||
-             (to.column_stride == 1 && from.column_stride == 1 && (rows == 1 || columns >= STAGE_ROWS)))
+             (to.column_stride == 1 && from.column_stride == 1 && (rows == 1 || columns >= LEAST_RUN)))
         convert_rows(to, from, rows, columns);
     else
         convert_staged(to, from, rows, columns);

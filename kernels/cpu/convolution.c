@@ -16,6 +16,7 @@ typedef struct {
     const Tensor *weight, *bias, *out;
     Groups groups;
     bool reverses;            /* it makes the image */
+    bool along_rows;          /* then each tap, and last the bias, is repeated across a panel */
     int64_t sources, targets; /* channels of a product */
     /* [group][panel][tap][source channel][panel width], or [tap][channel] if depthwise */
     char *packed;
@@ -39,13 +40,18 @@ static void pack_task(void *opaque, int64_t task, void *scratch) {
     from = matrix_at(from, 0, group * job->groups.outputs);
     from = matrix_at(job->reverses && !job->groups.is_depthwise ? transposed(from) : from, 0, first);
     Matrix to = dense_matrix(panel_at(job, group, task % job->panels), from.dtype, job->panel_width);
-    if (columns < job->panel_width)
+    if (job->along_rows && job->bias)
+        copy_block(matrix_at(to, job->groups.taps, 0), (Matrix){data_of(job->bias), to.dtype}, 1,
+                   job->panel_width);
+    if (!job->along_rows && columns < job->panel_width)
         memset(to.data, 0, (size_t)(job->panel_elements * dtype_size(to.dtype)));
     for (int64_t tap = 0; tap < job->groups.taps; tap++) {
         int64_t own = job->reverses ? job->groups.taps - 1 - tap : tap;
         Matrix part =
             matrix_moved(from, own / axes[3].size * axes[2].stride + own % axes[3].size * axes[3].stride);
-        if (part.column_stride == 1 && !job->groups.is_depthwise)
+        if (job->along_rows)
+            copy_block(matrix_at(to, tap, 0), (Matrix){part.data, part.dtype}, 1, job->panel_width);
+        else if (part.column_stride == 1 && !job->groups.is_depthwise)
             pack_panels(part, rows, columns, to.dtype, matrix_at(to, tap * rows, 0).data);
         else
             copy_block(matrix_at(to, tap * rows, 0), part, rows, columns);
@@ -56,8 +62,8 @@ static void pack_task(void *opaque, int64_t task, void *scratch) {
 static void list_taps(const Job *job, const Band *band, GemmRun *runs, GemmBlock *block) {
     const Reach *reach = job->bands.reach;
     const int64_t rows_per_tap = job->groups.is_depthwise ? 1 : job->sources;
-    const bool joins = !job->groups.is_depthwise && reach[1].taps > 1 && reach[1].tap_spacing == 1 &&
-                       band->tap_steps[1] == job->sources;
+    const bool joins = !job->groups.is_depthwise && !job->along_rows && reach[1].taps > 1 &&
+                       reach[1].tap_spacing == 1 && band->tap_steps[1] == job->sources;
     block->runs = runs;
     block->k = job->sources * (joins ? reach[1].taps : 1);
     for (int64_t i = 0; i < reach[0].taps; i++) {
@@ -80,10 +86,14 @@ static void run_band(const Job *job, int64_t number, int64_t group, int64_t part
     const int64_t first = part * job->panels_per_part * job->panel_width;
     const int64_t count = min64(job->panels_per_part * job->panel_width, job->targets - first);
     const Span channels = {group * job->targets + first, group * job->targets + first + count};
+    Band starts = band;
+    starts.sizes[COLUMNS] = job->along_rows ? 1 : band.sizes[COLUMNS];
     int64_t windows[BAND_PIXELS];
-    list_windows(&band, windows);
+    list_windows(&starts, windows);
 
     Matrix direct = pixels_in_place(&job->bands, &band, job->out, channels.first);
+    if (job->along_rows && direct.row_stride != 1)
+        direct.data = NULL;
     Matrix c =
         direct.data ? direct : dense_matrix(scratch + job->bands.copy_bytes + runs_bytes(job), dtype, count);
     GemmBlock block = {band.pixels,
@@ -95,8 +105,13 @@ static void run_band(const Job *job, int64_t number, int64_t group, int64_t part
                        .addend = job->bias ? data_of(job->bias) + channels.first * dtype_size(dtype) : NULL,
                        .a_rows = windows};
     list_taps(job, &band, (GemmRun *)(scratch + job->bands.copy_bytes), &block);
-    if (job->groups.is_depthwise) {
-        block.b = job->packed, block.b_row_stride = job->targets;
+    if (job->along_rows) {
+        block.c_row_stride = block.n = band.sizes[COLUMNS], block.m = band.pixels / block.n;
+        block.addend =
+            job->bias ? job->packed + job->groups.taps * job->panel_width * dtype_size(dtype) : NULL;
+    }
+    if (job->groups.is_depthwise || job->along_rows) {
+        block.b = job->packed, block.b_row_stride = job->panel_width;
         job->loops->depthwise(&block);
     } else {
         multiply_block(job->loops, block,
@@ -120,13 +135,15 @@ static void band_task(void *opaque, int64_t task, void *scratch) {
 static ct_status run_bands(Job *job) {
     const Bands *bands = &job->bands;
     const int64_t pixels = bands->most[IMAGES] * bands->most[ROWS] * bands->most[COLUMNS];
-    double work = (double)(pixels * job->groups.count) * (double)(job->panels * job->panel_elements);
+    double work = (double)(pixels * job->groups.count) *
+                  (double)(job->along_rows ? 4 * job->groups.taps : job->panels * job->panel_elements);
     job->bands_per_task = work >= TASK_WORK ? 1 : (int64_t)(TASK_WORK / work);
     bool needs_parts = work >= 2 * TASK_WORK && bands->count < 4 * (int64_t)threads_at_hand() &&
                        bands->count % threads_at_hand() != 0;
     job->panels_per_part = ceil_div(job->panels, needs_parts ? threads_at_hand() : 1);
     job->parts = ceil_div(job->panels, job->panels_per_part);
-    size_t staged = (size_t)(pixels * job->panels_per_part * job->panel_width * dtype_size(job->out->dtype));
+    size_t staged = (size_t)(pixels * min64(job->panels_per_part * job->panel_width, job->targets) *
+                             dtype_size(job->out->dtype));
     return parallel_for(ceil_div(bands->count, job->bands_per_task) * job->parts,
                         bands->copy_bytes + runs_bytes(job) + staged, band_task, job);
 }
@@ -164,9 +181,13 @@ ct_status convolve_with(const GemmLoops *loops, const Launch *launch) {
     job.groups = groups_of(args, job.weight);
     job.sources = reverses ? job.groups.outputs : job.groups.inputs;
     job.targets = reverses ? job.groups.inputs : job.groups.outputs;
-    job.panel_width = job.groups.is_depthwise ? job.targets : loops->panel_width;
+    job.along_rows = runs_along_rows(&job.groups, reverses ? 1 : args->axes[1].stride);
+    job.panel_width = job.along_rows            ? min64(launch->out->axes[3].size, BAND_PIXELS)
+                      : job.groups.is_depthwise ? job.targets
+                                                : loops->panel_width;
     job.panels = ceil_div(job.targets, job.panel_width);
-    job.panel_elements = job.groups.taps * (job.groups.is_depthwise ? 1 : job.sources) * job.panel_width;
+    job.panel_elements =
+        (job.groups.taps + job.along_rows) * (job.groups.is_depthwise ? 1 : job.sources) * job.panel_width;
 
     const int64_t panels = job.groups.count * job.panels;
     const size_t bytes = (size_t)(panels * job.panel_elements * dtype_size(dtype));

@@ -20,6 +20,15 @@ static inline Groups groups_of(const ConvolutionArgs *args, const Tensor *weight
                : (Groups){false, args->groups, inputs, outputs, taps};
 }
 
+enum { MOST_TAPS_ALONG_ROWS = 1024 }; /* each takes a row of memory */
+
+/* With one channel in all, and windows that are side by side, a band's columns can play the channels of a
+ * depthwise product. */
+static inline bool runs_along_rows(const Groups *groups, int64_t step) {
+    return groups->count * groups->inputs * groups->outputs == 1 && step == 1 &&
+           groups->taps <= MOST_TAPS_ALONG_ROWS;
+}
+
 /* On f32 or f64 operands. */
 ct_status convolve_with(const GemmLoops *loops, const Launch *launch);
 ct_status make_weight(const GemmLoops *loops, const Launch *launch);

@@ -16,6 +16,7 @@ typedef struct {
     Tensor *partials; /* in memory, [split][group][tap][input channel][output channel] */
     int64_t rows, splits, parts, part_width;
     size_t rows_bytes;
+    bool along_rows;
 } Job;
 
 static void list_taps(const Job *job, const Band *band, int64_t *offsets) {
@@ -52,6 +53,22 @@ static Panels output_panels(const Job *job, const Band *band, Span channels, cha
                      pixels.row_stride * dtype_size(dtype) > UNPACKED_BYTES);
 }
 
+/* Sums each tap's products down the band's columns, and then across them. */
+static void add_along_rows(const Job *job, const Band *band, GemmBlock block, char *room) {
+    const ct_dtype dtype = job->output->dtype;
+    const FoldLoop *fold = &loops_for(dtype)->fold->of[FOLD_SUM];
+    const Matrix pixels = dense_matrix(room, dtype, 1), totals = matrix_at(pixels, BAND_PIXELS, 0);
+    exchange_pixels(&job->bands, band, job->output, (Span){0, 1}, pixels, false);
+    void *sums = block.c;
+    const bool adds = block.addend != NULL;
+    block.c_row_stride = block.n = band->sizes[COLUMNS], block.c = matrix_at(totals, job->rows, 0).data;
+    block.b = pixels.data, block.b_row_stride = 1, block.addend = NULL;
+    job->loops->depthwise(&block);
+    fold->lines(adds ? totals.data : sums, block.c, job->rows, block.n, block.n);
+    if (adds)
+        fold->rows(sums, totals.data, 1, job->rows, 0);
+}
+
 static void weight_task(void *opaque, int64_t task, void *scratch) {
     const Job *job = opaque;
     const ct_dtype dtype = job->output->dtype;
@@ -78,6 +95,10 @@ static void weight_task(void *opaque, int64_t task, void *scratch) {
                            .a_rows = rows};
         list_taps(job, &band, rows);
         list_pixels(job, &band, runs, &block);
+        if (job->along_rows) {
+            add_along_rows(job, &band, block, copy + job->bands.copy_bytes);
+            continue;
+        }
         Panels b = output_panels(job, &band, channels, copy + job->bands.copy_bytes);
         block.b = b.data, block.b_row_stride = b.row_stride;
         if (job->groups.is_depthwise)
@@ -116,6 +137,7 @@ ct_status make_weight(const GemmLoops *loops, const Launch *launch) {
                     reach_of_windows(&args->axes[1])))
         return window_is_too_large(launch);
     job.rows = job.groups.taps * (job.groups.is_depthwise ? 1 : job.groups.inputs);
+    job.along_rows = runs_along_rows(&job.groups, args->axes[1].stride);
     job.rows_bytes = (size_t)round_up(job.rows * (int64_t)sizeof(int64_t), 64);
 
     const double work = (double)job.output->numel * (double)job.rows;
@@ -131,8 +153,11 @@ ct_status make_weight(const GemmLoops *loops, const Launch *launch) {
     if (!(job.partials =
               tensor_scratch(&cpu_backend, weight->dtype, row_major(CT_DIMS(job.splits, weight->numel)))))
         return CT_ERR_MEMORY;
-    size_t scratch_bytes =
-        job.rows_bytes + job.bands.copy_bytes + 2 * panel_bytes(BAND_PIXELS, job.part_width, weight->dtype);
+    const size_t room_bytes =
+        job.along_rows
+            ? (size_t)((BAND_PIXELS + job.rows * (job.bands.most[COLUMNS] + 1)) * dtype_size(weight->dtype))
+            : 2 * panel_bytes(BAND_PIXELS, job.part_width, weight->dtype);
+    const size_t scratch_bytes = job.rows_bytes + job.bands.copy_bytes + room_bytes;
     ct_status status =
         parallel_for(job.splits * job.groups.count * job.parts, scratch_bytes, weight_task, &job);
     if (status == CT_OK)

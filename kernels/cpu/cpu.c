@@ -13,8 +13,10 @@ static ct_status run(const Backend *backend, Kernel kernel, const Launch *launch
         [KERNEL_POOL] = cpu_pool,           [KERNEL_NORM] = cpu_norm,
         [KERNEL_ATTENTION] = cpu_attention, [KERNEL_RECURRENT] = cpu_recurrent,
         [KERNEL_FACTOR] = cpu_factor,       [KERNEL_GENERATED] = cpu_generated,
+        [KERNEL_TRIANGLE] = cpu_triangle,
     };
-    return kernel > KERNEL_CONVOLUTION ? cpu_widened(launch, kernels[kernel]) : kernels[kernel](launch);
+    return kernel > KERNEL_CONVOLUTION && kernel != KERNEL_NORM ? cpu_widened(launch, kernels[kernel])
+                                                                : kernels[kernel](launch);
 }
 
 static Usage usage;

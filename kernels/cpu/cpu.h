@@ -13,17 +13,19 @@ ct_status cpu_reduce(const Launch *launch);
 ct_status cpu_lines(const Launch *launch);
 ct_status cpu_gather(const Launch *launch);
 ct_status cpu_scatter(const Launch *launch);
+ct_status cpu_add_half_rows(const Launch *launch);
+ct_status cpu_triangle(const Launch *launch);
 ct_status cpu_sequence(const Launch *launch);
 ct_status cpu_random(const Launch *launch);
 ct_status cpu_update(const Launch *launch);
 ct_status cpu_convolution(const Launch *launch);
+ct_status cpu_norm(const Launch *launch);
 ct_status cpu_factor(const Launch *launch);
 ct_status cpu_generated(const Launch *launch);
 extern const Compiler cpu_compiler;
 
 /* The other layers' kernels take f32 and f64 alone. cpu_widened gives them f32 copies of any other floats. */
 ct_status cpu_pool(const Launch *launch);
-ct_status cpu_norm(const Launch *launch);
 ct_status cpu_attention(const Launch *launch);
 ct_status cpu_recurrent(const Launch *launch);
 ct_status cpu_widened(const Launch *launch, ct_status (*kernel)(const Launch *launch));

@@ -140,11 +140,12 @@ static void index_task(void *opaque, int64_t task, void *scratch) {
 
 /* A scatter may hit one element twice along the dim, so only a gather is cut along it. */
 static ct_status pair_up(const Launch *launch, Tensor *listed, Tensor *indexed, void (*run)(const Run *run)) {
-    int dim = ((const IndexArgs *)launch->args)->dim;
+    const IndexArgs *args = launch->args;
+    const int dim = args->dim;
     Tensor *index = launch->in[1];
     if (index->numel == 0)
         return CT_OK;
-    if (cpu_check_index(launch->name, index, axis_of(indexed, dim).size))
+    if (!args->is_checked && cpu_check_index(launch->name, index, axis_of(indexed, dim).size))
         return ct_error_code();
     Job job = {
         .run = run,
@@ -182,6 +183,8 @@ ct_status cpu_gather(const Launch *launch) {
 }
 
 ct_status cpu_scatter(const Launch *launch) {
-    return pair_up(launch, launch->in[0], launch->out,
-                   ((const IndexArgs *)launch->args)->overwrites ? scatter : scatter_add);
+    const bool overwrites = ((const IndexArgs *)launch->args)->overwrites;
+    if (!overwrites && is_half(launch->out->dtype))
+        return cpu_add_half_rows(launch);
+    return pair_up(launch, launch->in[0], launch->out, overwrites ? scatter : scatter_add);
 }

@@ -12,10 +12,14 @@ typedef void Move(Matrix to, Matrix from, int64_t rows, int64_t columns);
 /* in has an entry for each Role. Those that the formula does not name repeat another. out may be one of
  * them. */
 typedef Fault PointwiseLoop(void *out, const void *const *in, int64_t count);
+/* narrow has a bit for each Role that is bf16 and not f32, and bit ROLE_COUNT for out. */
+typedef void Bf16Loop(void *out, const void *const *in, unsigned narrow, int64_t count);
+enum { BF16_LOOP_STEP = 16 }; /* divides its count */
 typedef struct {
     PointwiseLoop *whole_vectors[ROW_COUNT][1 + MOST_ARITY]; /* the value, then the gradients */
     Fault (*run)(PointwiseLoop *loop, void *out, const void *const *in, int64_t count); /* for any count */
     ScalarFormula *scalars[ROW_COUNT][1 + MOST_ARITY];                                  /* floats only */
+    Bf16Loop *on_bf16[ROW_COUNT][1 + MOST_ARITY]; /* NULL but for f32 with AVX2 or more */
 } PointwiseLoops;
 
 /* Applies a one-input row to contiguous values. out may be values. */

@@ -31,11 +31,32 @@ static Fault evaluate(const PointwiseArgs *args, void *out, const void *const *o
 static const void *load(Buffer *buffer, Matrix from, ct_dtype compute, int64_t rows, int64_t columns) {
     if (is_dense(from, compute, rows, columns))
         return from.data;
-    if (buffer->source != from.data || buffer->rows < rows || buffer->columns != columns) {
+    const bool is_scalar = !from.row_stride && !from.column_stride;
+    if (buffer->source != from.data || (is_scalar ? buffer->rows * buffer->columns < rows * columns
+                                                  : buffer->rows < rows || buffer->columns != columns)) {
         copy_block(dense_matrix(buffer->data, compute, columns), from, rows, columns);
         buffer->source = from.data, buffer->rows = rows, buffer->columns = columns;
     }
     return buffer->data;
+}
+
+/* Returns how many of the tile's elements it did. */
+static int64_t evaluate_bf16(const Job *job, const Tile *tile, const void **operands, unsigned converted) {
+    const PointwiseArgs *args = job->args;
+    Bf16Loop *loop = loops_for(args->compute)->pointwise->on_bf16[args->row][1 + args->gradient_by];
+    for (int i = 0; i < job->tiles.plan.operands; i++)
+        if (!loop || (converted >> i & 1 && tile->at[i].dtype != CT_BF16))
+            return 0;
+    const void *in[ROLE_COUNT] = {0};
+    unsigned narrow = (converted & 1) << ROLE_COUNT;
+    for (int role = 0, i = 1; role < ROLE_COUNT; i += (int)(args->roles >> role++ & 1)) {
+        const int own = args->roles >> role & 1 ? i : 1;
+        in[role] = converted >> own & 1 ? tile->at[own].data : operands[own - 1];
+        narrow |= (converted >> own & 1) << role;
+    }
+    const int64_t count = tile->rows * tile->columns / BF16_LOOP_STEP * BF16_LOOP_STEP;
+    loop(tile->at[0].data, in, narrow, count);
+    return count;
 }
 
 /* A tile is converted in short runs, so that memory is read and written at once, and not in turns. */
@@ -45,7 +66,7 @@ static Fault evaluate_converting(const Job *job, const Tile *tile, const void **
     const int64_t count = tile->rows * tile->columns, size = dtype_size(compute), most = RUN_BYTES / size;
     const ConvertTable *convert = isa()->convert;
     Fault fault = NO_FAULT;
-    for (int64_t first = 0; first < count; first += most) {
+    for (int64_t first = evaluate_bf16(job, tile, operands, converted); first < count; first += most) {
         const int64_t run = min64(most, count - first);
         const void *in[ROLE_COUNT] = {0};
         for (int i = 0; i < job->tiles.plan.operands; i++)

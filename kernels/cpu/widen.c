@@ -4,10 +4,6 @@
 
 enum { MOST_OPERANDS = 8 };
 
-static bool is_half(const Tensor *t) {
-    return t->dtype == CT_F16 || t->dtype == CT_BF16;
-}
-
 /* An f32 tensor that is ordered and expanded as t is. NULL with the error set. */
 static Tensor *widened(Tensor *t, bool with_values) {
     Layout distinct = distinct_layout(t), dense = distinct;
@@ -30,8 +26,8 @@ ct_status cpu_widened(const Launch *launch, ct_status (*kernel)(const Launch *la
     bool ok = true;
     for (int i = 0; ok && i < count; i++) {
         given[i] = i < launch->count ? launch->in[i] : launch->out;
-        ok = (wide[i] = is_half(given[i]) ? widened(given[i], i < first_written) : tensor_retain(given[i])) !=
-             NULL;
+        ok = (wide[i] = is_half(given[i]->dtype) ? widened(given[i], i < first_written)
+                                                 : tensor_retain(given[i])) != NULL;
     }
     Launch inner = *launch;
     inner.in = wide, inner.out = wide[launch->count];

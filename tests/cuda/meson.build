@@ -2,7 +2,7 @@
 gpu_tests = [['cuda', executable('test_cuda', 'test_cuda.c', dependencies: support), []]]
 foreach name : [
   'autograd', 'checkpoints', 'compile', 'compile_random', 'compile_training',
-  'custom', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'layers', 'linalg', 'loops',
+  'custom', 'dlpack', 'dtypes', 'einsum', 'errors', 'files', 'halves', 'layers', 'linalg', 'loops',
   'matmul', 'models', 'optimizers', 'precision', 'print', 'random', 'shapes', 'training', 'transforms',
 ]
   gpu_tests += [[name, suites[name], []]]

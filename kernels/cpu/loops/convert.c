@@ -3,42 +3,7 @@
 #include "kernels/number.h"
 
 #ifdef __AVX2__
-#include <immintrin.h>
-#endif
-
-#ifdef __AVX2__
-typedef uint32_t Words __attribute__((vector_size(VECTOR_BYTES)));
-typedef uint16_t Shorts __attribute__((vector_size(VECTOR_BYTES)));
-typedef float Floats __attribute__((vector_size(VECTOR_BYTES)));
-enum { WORDS = VECTOR_BYTES / 4, SHORTS = VECTOR_BYTES / 2 };
-
-/* bf16_from_f32, with the results in the high halves. */
-INLINE Words rounded_to_bf16(const float *from) {
-    Floats values;
-    memcpy(&values, from, sizeof values);
-    const Words bits = (Words)values;
-    return (bits + 0x7fff + (bits >> 16 & 1)) |
-           (Words)(values != values); /* NOLINT(misc-redundant-expression) */
-}
-
-INLINE Shorts high_halves(Words first, Words second) {
-#if VECTOR_BYTES == 64
-    const Words pairs = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return (Shorts)_mm512_permutex2var_epi16((__m512i)first, (__m512i)(pairs * 0x40004 + 0x30001),
-                                             (__m512i)second);
-#else
-    return (Shorts)_mm256_permute4x64_epi64(
-        _mm256_packus_epi32((__m256i)(first >> 16), (__m256i)(second >> 16)), _MM_SHUFFLE(3, 1, 2, 0));
-#endif
-}
-
-INLINE Words widened_bf16(const uint16_t *from) {
-#if VECTOR_BYTES == 64
-    return (Words)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i_u *)from)) << 16;
-#else
-    return (Words)_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i_u *)from)) << 16;
-#endif
-}
+#include "kernels/cpu/loops/bf16.h"
 
 /* AVX2 cannot convert 64-bit integers, but adding these bits to a small one makes it the fraction of a
  * double. */
@@ -60,11 +25,14 @@ INLINE int64_t convert_by_hand(void *to, ct_dtype to_dtype, const void *from, ct
         _mm_storeu_si128((__m128i_u *)to + i / 8, _mm256_cvtps_ph(_mm256_loadu_ps((const float *)from + i),
                                                                   _MM_FROUND_TO_NEAREST_INT));
     for (; to_dtype == CT_BF16 && from_dtype == CT_F32 && i + SHORTS <= count; i += SHORTS) {
-        const Shorts halves = high_halves(rounded_to_bf16((const float *)from + i),
-                                          rounded_to_bf16((const float *)from + i + WORDS));
+        Floats wide[2];
+        memcpy(&wide[0], (const float *)from + i, sizeof *wide);
+        memcpy(&wide[1], (const float *)from + i + WORDS, sizeof *wide);
+        const Shorts halves = high_halves(rounded_to_bf16(wide[0]), rounded_to_bf16(wide[1]));
         memcpy((uint16_t *)to + i, &halves, sizeof halves);
     }
     for (; to_dtype == CT_F32 && from_dtype == CT_BF16 && i + WORDS <= count; i += WORDS) {
+        __builtin_prefetch((const uint16_t *)from + i + 1024);
         const Words wide = widened_bf16((const uint16_t *)from + i);
         memcpy((float *)to + i, &wide, sizeof wide);
     }

@@ -1,5 +1,6 @@
-/* exp, expm1 and tanh, inline and without branches. The vector library's tanh is twice as slow with
- * AVX2, and its exp leaves the fast path on the large negative values that masked logits always have. */
+/* exp, expm1, tanh and f32 erf, inline and without branches. The vector library's tanh and erf are twice as
+ * slow with AVX2, and its exp leaves the fast path on the large negative values that masked logits always
+ * have. */
 #pragma once
 
 #include "kernels/cpu/loops/vector.h"
@@ -115,3 +116,24 @@ INLINE Value vector_tanh(Value x) {
           result = numerator / (numerator + 2 * (bottom - top));
     return (Value)((Mask)where(magnitude > TANH_IS_ONE_ABOVE, 1, result) | sign);
 }
+
+#ifdef ELEMENT_F32
+/* Minimax fits: of erf(x) / x - 1 in x^2 up to 1, and of log erfc(x) in x from there to 4, where erf is 1. */
+INLINE Value vector_erf(Value x) {
+    static const Element near[] = {-5.6313735e-4F, 4.9175406e-3F, -2.6711302e-2F,
+                                   0.1128018F,     -0.37612325F,  0.12837912F};
+    static const Element far[] = {1.250897e-4F, -2.30395e-3F, 1.9110711e-2F, -9.713074e-2F,
+                                  -0.6452999F,  -1.1226422F,  -1.4646483e-3F};
+    const Mask sign = (Mask)x & (Mask)constant(K(-0.0));
+    const Value magnitude = at_most((Value)((Mask)x ^ sign), 4), square = magnitude * magnitude;
+    Value excess = constant(near[0]), logarithm = far[0] * magnitude + far[1];
+#pragma GCC unroll 5
+    for (int i = 1; i <= 5; i++)
+        excess = excess * square + near[i], logarithm = logarithm * magnitude + far[i + 1];
+    const Reduced e = reduce_exponent(logarithm);
+    const Value scale = two_to_the(e.power);
+    return (
+        Value)((Mask)where(magnitude > 1, 1 - (scale + scale * e.excess), magnitude + magnitude * excess) |
+               sign);
+}
+#endif

@@ -59,6 +59,14 @@ static void scale_columns(const NormRows *p) {
         EACH_COLUMN out[at + i] = (x[at + i] - centre[i]) * weight[i] + bias[i];
 }
 
+static void pull_back_columns(const NormRows *p) {
+    const int64_t n = p->length;
+    const Element *restrict x = p->x, *restrict g = p->other, *restrict factors = p->weight;
+    Element *restrict out = p->out;
+    EACH_ROW (p)
+        EACH_COLUMN out[at + i] = g[at + i] * factors[i] + (x[at + i] * factors[n + i] + factors[2 * n + i]);
+}
+
 INLINE void add_columns(const NormRows *p, NormKind kind, int64_t first, int lanes) {
     const int64_t n = p->length;
     const Element *x = (const Element *)p->x + first, *g = (const Element *)p->other + first,
@@ -90,6 +98,7 @@ void PER_TYPE(norm)(const NormRows *rows) {
     case NORM_ROWS: normalise(rows); break;
     case NORM_ROWS_GRAD: pull_back(rows); break;
     case NORM_COLUMNS: scale_columns(rows); break;
+    case NORM_COLUMNS_GRAD: pull_back_columns(rows); break;
     case NORM_ROW_SUMS: add_sums(rows, NORM_ROW_SUMS); break;
     case NORM_COLUMN_SUMS: add_sums(rows, NORM_COLUMN_SUMS); break;
     case NORM_SQUARES: add_sums(rows, NORM_SQUARES); break;

@@ -68,32 +68,53 @@ INLINE bool all_fail(const Element *x, Key flip, Key bar) {
     Key passes = 0;
 #pragma GCC unroll 1
     for (int i = 0; i < SKIP; i++)
-        passes |= (key_of(x[i]) ^ flip) < bar;
+        passes |= (key_of(x[i]) ^ flip) <= bar;
     return !passes;
 }
 
-/* When only the first few are wanted, candidates collect in a short list. Sorting it whenever it fills gives
- * a bar that most later elements fail. */
+/* A key that `wanted` elements do not exceed, and few more: each of the line's interleaved groups has a least
+ * key, and it is the wanted-th of those. */
+INLINE Key first_bar(const Element *x, int64_t length, int64_t wanted, Key flip, Entry *entries,
+                     Entry *spare) {
+    const int64_t groups = round_up(2 * wanted, SKIP);
+    if (4 * groups > length)
+        return ~(Key)0;
+    Key *restrict least = memset(spare, 0xff, (size_t)groups * sizeof(Key));
+    for (int64_t first = 0, group = 0; first + SKIP <= length; first += SKIP) {
+#pragma GCC unroll 1
+        for (int i = 0; i < SKIP; i++) {
+            const Key key = key_of(x[first + i]) ^ flip;
+            least[group + i] = key < least[group + i] ? key : least[group + i];
+        }
+        group = group + SKIP < groups ? group + SKIP : 0;
+    }
+    for (int64_t i = 0; i < groups; i++)
+        entries[i].key = least[i];
+    sort_entries(entries, spare, groups);
+    return entries[wanted - 1].key;
+}
+
+/* When only the first few are wanted, those within a bar collect in a short list. Sorting it whenever it
+ * fills lowers the bar. */
 INLINE void first_in_order(const Panel *panel, Key flip) {
     const int64_t length = panel->length, wanted = panel->out_length, room = min64(length, 2 * wanted + 8);
     Entry *entries = panel->spare, *spare = entries + length;
     for (int64_t line = 0; line < panel->lines; line++) {
         const Element *x = (const Element *)panel->in[0] + line * length;
-        int64_t count = 0, i = 0;
-        for (; i < room; i++)
-            entries[count++] = (Entry){key_of(x[i]) ^ flip, i};
-        sort_entries(entries, spare, count);
-        while (i < length) {
-            Key bar = entries[wanted - 1].key;
-            for (count = wanted; i < length && count < room; i++) {
-                while (i % SKIP == 0 && i + SKIP < length && all_fail(x + i, flip, bar))
+        Key bar = first_bar(x, length, wanted, flip, entries, spare);
+        for (int64_t i = 0, count = 0; i < length; count = wanted) {
+            for (; i < length && count < room; i++) {
+                while (room < length && i % SKIP == 0 && i + SKIP < length && all_fail(x + i, flip, bar))
                     i += SKIP;
-                if ((key_of(x[i]) ^ flip) < bar)
-                    entries[count++] = (Entry){key_of(x[i]) ^ flip, i};
+                entries[count] = (Entry){key_of(x[i]) ^ flip, i};
+                count += entries[count].key <= bar;
             }
             sort_entries(entries, spare, count);
+            /* Of equal keys, the earlier comes first. */
+            if (__builtin_sub_overflow(entries[wanted - 1].key, 1, &bar))
+                break;
         }
-        for (i = 0; i < wanted; i++)
+        for (int64_t i = 0; i < wanted; i++)
             ((int64_t *)panel->out)[line * wanted + i] = entries[i].position;
     }
 }

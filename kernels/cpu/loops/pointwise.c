@@ -1,4 +1,11 @@
 /* One contiguous loop for each formula of pointwise.def. */
+#if defined(ELEMENT_F32) && defined(__AVX2__)
+#define HAS_BF16_LOOPS 1
+#include "kernels/cpu/loops/bf16.h"
+#else
+#define HAS_BF16_LOOPS 0
+#endif
+
 #include "kernels/cpu/loops/log_gamma.h"
 
 #include "kernels/formulas.h"
@@ -40,8 +47,40 @@ INLINE double apply_to_scalars(Formula *formula, const double *in) {
                            constant(K(in[ROLE_Y])), constant(K(in[ROLE_G])), &faults)[0];
 }
 
-#define LOOP_AND_SCALAR(name, expression)            \
+#if HAS_BF16_LOOPS
+INLINE Value load_either(const void *const *in, Role role, unsigned narrow, int64_t i) {
+    return narrow >> role & 1 ? (Value)widened_bf16((const uint16_t *)in[role] + i)
+                              : load((const Element *)in[role] + i);
+}
+
+INLINE void apply_to_bf16(Formula *formula, void *out, const void *const *given, unsigned narrow,
+                          int64_t count) {
+    const void *const in[] = {given[ROLE_A], given[ROLE_B], given[ROLE_C], given[ROLE_Y], given[ROLE_G]};
+    Mask faults = {0};
+    for (int64_t i = 0; i < count; i += LANES) {
+        const Value result = formula(load_either(in, ROLE_A, narrow, i), load_either(in, ROLE_B, narrow, i),
+                                     load_either(in, ROLE_C, narrow, i), load_either(in, ROLE_Y, narrow, i),
+                                     load_either(in, ROLE_G, narrow, i), &faults);
+        if (narrow >> ROLE_COUNT) {
+            const Shorts halves = high_halves(rounded_to_bf16(result), (Words){0});
+            memcpy((uint16_t *)out + i, &halves, sizeof halves / 2);
+        } else {
+            store((Element *)out + i, result);
+        }
+    }
+}
+
+#define BF16_LOOP(name)                                                                         \
+    static void name##_bf16(void *out, const void *const *in, unsigned narrow, int64_t count) { \
+        apply_to_bf16(name##_formula, out, in, narrow, count);                                  \
+    }
+#else
+#define BF16_LOOP(name)
+#endif
+
+#define FLOAT_LOOPS(name, expression)                \
     LOOP(name, expression)                           \
+    BF16_LOOP(name)                                  \
     static double name##_scalar(const double *in) {  \
         return apply_to_scalars(name##_formula, in); \
     }
@@ -50,8 +89,8 @@ INLINE double apply_to_scalars(Formula *formula, const double *in) {
 #define POINTWISE(name, arity, typing, floats, integers, ...) LOOP(name##_value, integers)
 #else
 #define POINTWISE(name, arity, typing, floats, integers, by_a, by_b, by_c) \
-    LOOP_AND_SCALAR(name##_value, floats)                                  \
-    LOOP_AND_SCALAR(name##_by_a, by_a) LOOP_AND_SCALAR(name##_by_b, by_b) LOOP_AND_SCALAR(name##_by_c, by_c)
+    FLOAT_LOOPS(name##_value, floats)                                      \
+    FLOAT_LOOPS(name##_by_a, by_a) FLOAT_LOOPS(name##_by_b, by_b) FLOAT_LOOPS(name##_by_c, by_c)
 #endif
 #include "kernels/pointwise.def"
 
@@ -105,6 +144,13 @@ const PointwiseLoops PER_TYPE(pointwise) = {
         {
 #define POINTWISE(name, ...) \
     {name##_value_scalar, name##_by_a_scalar, name##_by_b_scalar, name##_by_c_scalar},
+#include "kernels/pointwise.def"
+        },
+#endif
+#if HAS_BF16_LOOPS
+    .on_bf16 =
+        {
+#define POINTWISE(name, ...) {name##_value_bf16, name##_by_a_bf16, name##_by_b_bf16, name##_by_c_bf16},
 #include "kernels/pointwise.def"
         },
 #endif
