@@ -7,7 +7,7 @@
 
 /* Each position of the index pairs an element of `listed`, at that position, with one of `indexed`. */
 enum { LISTED, INDEX, INDEXED, OPERANDS };
-enum { COLUMNS_PER_TASK = 1024, CACHED_LINE_BYTES = 1 << 16 };
+enum { COLUMNS_PER_TASK = 1024, SCATTERED_COLUMNS = 256, CACHED_LINE_BYTES = 1 << 16 };
 
 typedef struct {
     char *listed, *indexed;
@@ -161,7 +161,10 @@ static ct_status pair_up(const Launch *launch, Tensor *listed, Tensor *indexed, 
         step_along += abs64(job.along.strides[i]), step_beside += abs64(beside->strides[i]);
     job.runs_along = beside->size == 1 || (job.along.size > 1 && step_along < step_beside);
     bool cut_along = listed == launch->out;
-    int64_t least_width = job.runs_along ? 1 : min64(beside->size, COLUMNS_PER_TASK);
+    /* Where each column has an index of its own, each keeps cache lines of its own in use. */
+    const int64_t runs =
+        ceil_div(beside->size, beside->strides[INDEX] ? SCATTERED_COLUMNS : COLUMNS_PER_TASK);
+    int64_t least_width = job.runs_along ? 1 : ceil_div(beside->size, runs);
     job.height = cut_along ? min64(job.along.size, GRAIN / least_width) : job.along.size;
     job.width = max64(least_width, GRAIN / job.height);
     job.down = ceil_div(job.along.size, job.height);

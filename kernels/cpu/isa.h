@@ -96,7 +96,7 @@ enum { SMALL_TRIANGLE = 8 }; /* the largest size for GemmLoops.triangle */
 typedef struct {
     int lanes, tile_rows, panel_width;
     void (*multiply)(const GemmBlock *block);
-    /* Copies contiguous rows into panels, padded with zeros. */
+    /* Copies contiguous rows into panels, and pads their last vector with zeros. */
     void (*pack)(void *panels, const void *b, int64_t k, int64_t n, int64_t row_stride);
     /* The same product where a's rows and b's columns are contiguous; b_panel_stride is then a column's.
      * It reads back from the end of the k elements by one vector, even if k is less. */

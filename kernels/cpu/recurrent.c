@@ -138,7 +138,7 @@ ct_status cpu_recurrent(const Launch *launch) {
     int64_t threads = min64(threads_at_hand(), max64(1, weight->numel * s->batch / STEP_WORK));
     bool by_rows = s->batch >= 4 * threads && weight->numel * dtype_size(job.dtype) <= CACHED_WEIGHT_BYTES;
     job.units_per_part =
-        round_up(ceil_div(s->width, by_rows ? 1 : threads), loops_for(job.dtype)->gemm->panel_width);
+        round_up(ceil_div(s->width, by_rows ? 1 : threads), loops_for(job.dtype)->gemm->lanes);
     job.parts = ceil_div(s->width, job.units_per_part);
     job.rows_per_task = ceil_div(s->batch, round_up(ceil_div(s->batch, MOST_ROWS), by_rows ? threads : 1));
     if (s->steps * s->batch < PACKS_FROM_ROWS &&

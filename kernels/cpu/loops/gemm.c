@@ -2,7 +2,7 @@
 #include "kernels/cpu/loops/fold.h"
 #include "kernels/cpu/loops/tiles.h"
 
-enum { DOTS_AT_ONCE = 4, DEPTHWISE_ROWS = 8 };
+enum { DOTS_AT_ONCE = 4, DEPTHWISE_ROWS = 8, NARROW_ROWS_AHEAD = 64 };
 
 INLINE Value add_product(Value sum, Element a, Value b) {
     return sum + a * b;
@@ -16,9 +16,10 @@ static void pack(void *panels, const void *b, int64_t k, int64_t n, int64_t row_
         for (int64_t column = 0; column < whole; column += PANEL_WIDTH, to += k * PANEL_WIDTH)
             for (int64_t i = 0; i < PANEL_WIDTH; i += LANES)
                 store(to + i, load(from + column + i));
-        for (int64_t i = 0; whole < n && i < PANEL_WIDTH; i += LANES)
-            store(to + i,
-                  whole + i < n ? load_some(from + whole + i, (int)min64(LANES, n - whole - i)) : (Value){0});
+        if (whole == 0)
+            __builtin_prefetch(from + NARROW_ROWS_AHEAD * row_stride);
+        for (int64_t i = 0; whole + i < n; i += LANES)
+            store(to + i, load_some(from + whole + i, (int)min64(LANES, n - whole - i)));
     }
 }
 
