@@ -72,6 +72,9 @@ static void describe_training(State *state, const void *subject) {
         char number[16];
         snprintf(number, sizeof number, "%d", i);
         state_tensor(state, (Name){"extras.", number}, training->extras[i]);
+        /* A number or an expanded view could not be loaded. */
+        if (state->pass == CHECKING && !state->failed && ct_assign(training->extras[i], training->extras[i]))
+            state->failed = ct_set_error(ct_error_code(), "%s: extra %d: %s", state->function, i, ct_error());
     }
     if (training->optimizer || training->batches) {
         ct_random_state random = ct_get_random_state();

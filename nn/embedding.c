@@ -9,6 +9,10 @@ ct_embedding_layer ct_model_add_embedding(ct_model *model, const char *name, int
     ct_embedding_layer layer = {NULL, options.padding_index};
     if (!check_layer("model_add_embedding", model, name, count, width))
         return layer;
+    if (options.padding_index < CT_NO_PADDING || options.padding_index >= count) {
+        ct_set_error(CT_ERR_INDEX, "model_add_embedding: the padding index is not one of the rows");
+        return layer;
+    }
     CT_SCOPED;
     ct_tensor initial = ct_randn(CT_DIMS(count, width), options.dtype);
     if (options.padding_index == CT_NO_PADDING ||

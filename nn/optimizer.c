@@ -16,9 +16,13 @@ static ct_status update(Method method, const double *s, const void *slots, int c
     return (method == ADAM ? ct_adam_update : ct_adamw_update)(slots, count, adam);
 }
 
+ct_status check_settings(Method method, const double *settings) {
+    return update(method, settings, NULL, 0, CT_NONE);
+}
+
 static ct_optimizer *optimizer_new(const char *function, Method method, const ct_model *model,
                                    const double *settings) {
-    if (!check_object(function, model, "model") || update(method, settings, NULL, 0, CT_NONE))
+    if (!check_object(function, model, "model") || check_settings(method, settings))
         return NULL;
     const size_t count = (size_t)model->parameter_count;
     if (count == 0) {
@@ -243,8 +247,7 @@ ct_status ct_optimizer_set_group(ct_optimizer *optimizer, const char *pattern, c
     const char *function = "optimizer_set_group";
     if (!check_object(function, optimizer, "optimizer") || !check_object(function, pattern, "pattern") ||
         ct_refuse_recording(function) ||
-        update(optimizer->method, (double[SETTINGS]){group.learning_rate, group.weight_decay}, NULL, 0,
-               CT_NONE))
+        check_settings(optimizer->method, (double[SETTINGS]){group.learning_rate, group.weight_decay}))
         return ct_error_code();
     bool found = false;
     for (Member *member = optimizer->members; member < optimizer->members + optimizer->count; member++)

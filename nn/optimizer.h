@@ -40,5 +40,6 @@ struct ct_optimizer {
     Member members[];
 };
 
+ct_status check_settings(Method method, const double *settings);
 double schedule_factor(ct_schedule schedule, int64_t step);
 void revise(ct_optimizer *optimizer);

@@ -13,7 +13,10 @@ static void describe_member(State *state, Method method, Member *member) {
     CT_SCOPED;
     const char *prefix = "optimizer.state.";
     ct_tensor parameter = member->parameter;
-    state_numbers(state, (Name){prefix, member->name, ".group"}, member->group, WEIGHT_DECAY + 1, CT_F64);
+    const double *group =
+        state_numbers(state, (Name){prefix, member->name, ".group"}, member->group, WEIGHT_DECAY + 1, CT_F64);
+    if (group && check_settings(method, (double[SETTINGS]){group[LEARNING_RATE], group[WEIGHT_DECAY]}))
+        state_misfit(state, DIFFERENT, "%s%.100s.group is out of range", prefix, member->name);
     state_optional(state, (Name){prefix, member->name, ".step"}, &member->steps,
                    ct_to(ct_float(0), ct_device_of(parameter)), CT_F64);
     for (int i = 0; i < MOST_STATES && suffixes[method][i]; i++)
@@ -35,10 +38,14 @@ void describe_optimizer(State *state, ct_optimizer *optimizer) {
     ct_schedule *s = &optimizer->schedule;
     int64_t counts[] = {optimizer->steps, s->warmup_steps, s->decay_steps, s->step_size};
     double factors[] = {s->final_factor, s->step_factor};
-    state_numbers(state, (Name){"optimizer.", names[optimizer->method]}, optimizer->settings, SETTINGS,
-                  CT_F64);
+    const double *settings = state_numbers(state, (Name){"optimizer.", names[optimizer->method]},
+                                           optimizer->settings, SETTINGS, CT_F64);
+    if (settings && check_settings(optimizer->method, settings))
+        state_misfit(state, DIFFERENT, "optimizer.%s is out of range", names[optimizer->method]);
     const int64_t *found = state_numbers(state, (Name){"optimizer.steps"}, counts, 4, CT_I64);
-    state_numbers(state, (Name){"optimizer.factors"}, factors, 2, CT_F64);
+    const double *shares = state_numbers(state, (Name){"optimizer.factors"}, factors, 2, CT_F64);
+    if (shares && !(shares[0] >= 0 && shares[1] >= 0))
+        state_misfit(state, DIFFERENT, "optimizer.factors is out of range");
     if (found && ((found[0] | found[1] | found[2] | found[3]) < 0 || found[0] == INT64_MAX))
         state_misfit(state, DIFFERENT, "optimizer.steps has a count that is out of range");
     if (state->pass == LOADING)

@@ -214,12 +214,17 @@ static void a_checkpoint_that_does_not_fit_changes_nothing(void **state) {
             ct_load_checkpoint(altered(saved, name, ct_zeros(CT_DIMS(7, 7), CT_F64), "1"), training),
             CT_ERR_SHAPE, name);
     }
-    const char *const counts[] = {"optimizer.steps", "batches.position"};
+    const char *const counts[] = {"optimizer.steps", "batches.position", "optimizer.adam",
+                                  "optimizer.factors", "optimizer.state.fc.bias.group"};
     for (int i = 0; i < LENGTH(counts); i++)
         assert_refuses(ct_load_checkpoint(altered(saved, counts[i],
                                                   ct_sub(ct_archive_get(saved, counts[i]), ct_int(99)), "1"),
                                           training),
                        CT_ERR_SHAPE, "Different");
+    ct_training with_number = training;
+    with_number.extras = (ct_tensor[]){ct_int(0)};
+    assert_refuses(ct_load_checkpoint(altered(saved, "", NULL, "1"), with_number), CT_ERR_ARGUMENT,
+                   "extra 0");
     assert_same_state(finish(&run), before);
     ct_archive_free(other), ct_archive_free(saved);
 }

@@ -46,6 +46,8 @@ static void layers_start_as_pytorchs_do(void **state) {
     ct_embedding_layer table =
         ct_model_add_embedding(model, "table", 100, 50, (ct_embedding_options){3, CT_F32});
     ct_assert_close(ct_mean(ct_square(table.weight)), ct_float(1), 0.1, 0);
+    assert_fails(ct_model_add_embedding(model, "other", 9, 5, (ct_embedding_options){-2, CT_F32}).weight,
+                 CT_ERR_INDEX, "padding index");
     assert_same(ct_embedding_forward(table, I64S(3)), ct_zeros(CT_DIMS(1, 50), CT_F32));
     assert_ptr_equal(ct_model_add_rms_norm(model, "rms", 4, ct_norm_defaults()).bias, CT_NONE);
     ct_norm_layer norm = ct_model_add_layer_norm(model, "", 2, ct_norm_defaults());
