@@ -112,6 +112,8 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", choices=SHAPES, default=[*SHAPES])
     parser.add_argument("--cases", action="store_true", help="print every case, in microseconds")
     arguments = parser.parse_args()
+    if unknown := set(arguments.names) - {row.name.decode() for row in ct.rows()}:
+        parser.error(f"the op table has no {', '.join(sorted(unknown))}")
     keep_freed_memory()
     warnings.simplefilter("ignore")
 
@@ -120,7 +122,9 @@ def main() -> None:
         name = row.name.decode()
         if arguments.names and name not in arguments.names:
             continue
-        by_op[name] = timings = list(time_row(row, arguments.sizes))
+        if not (timings := list(time_row(row, arguments.sizes))):
+            continue
+        by_op[name] = timings
         worst = min(timings, key=lambda t: t.ratio)
         mean = statistics.geometric_mean(t.ratio for t in timings)
         print(f"{name:22} {mean:6.2f}x   worst {worst.ratio:5.2f}x at {worst.case}", flush=True)
@@ -128,9 +132,11 @@ def main() -> None:
             print(f"    {name} {t.case:22} {t.cotan:10.2f} {t.peer:10.2f} {t.ratio:7.2f}x")
 
     everything = [t for timings in by_op.values() for t in timings]
+    if not everything:
+        parser.error("these ops have no case of these sizes")
     for size in arguments.sizes:
-        mean = statistics.geometric_mean(t.ratio for t in everything if t.case.split()[0] == size)
-        print(f"geometric mean at {size}: {mean:.2f}x")
+        if ratios := [t.ratio for t in everything if t.case.split()[0] == size]:
+            print(f"geometric mean at {size}: {statistics.geometric_mean(ratios):.2f}x")
     mean = statistics.geometric_mean(t.ratio for t in everything)
     print(f"geometric mean of {len(everything)} cases: {mean:.2f}x (target {MEAN_WANTED}x)")
     means = {name: statistics.geometric_mean(t.ratio for t in timings) for name, timings in by_op.items()}

@@ -66,15 +66,18 @@ class Torch:
     def answers(
         self, loss: Loss, params: Sequence[Array], data: Sequence[Array], train: bool, drift: float
     ) -> dict[str, Array]:
-        """The loss curve ends where one rounding of the first parameters moves it by the share `drift`."""
+        """The loss curve ends where it is off that of a run in f64 by the share `drift`."""
         params, data = self.tensors(params, data)
         value = loss(self, params, *data)
         groups = {"p": params, "d": data, "g": self.t.autograd.grad(value, params)}
         named = {f"{k}{i}": a for k, group in groups.items() for i, a in enumerate(group)}
         found = {k: a.detach().clone().contiguous() for k, a in {"loss": value, **named}.items()}
-        nudged = [self.t.nextafter(p.detach(), 2 * p.detach()).requires_grad_() for p in params]
+        wide = [p.detach().double().clone().requires_grad_() for p in params]
+        wide_data = [d.double() if d.is_floating_point() else d for d in data]
         losses = []
-        for own, other in zip(*(self.curve(loss, p, data) for p in (params, nudged))) if train else []:
+        for own, other in (
+            zip(self.curve(loss, params, data), self.curve(loss, wide, wide_data)) if train else []
+        ):
             if abs(own - other) > drift * abs(own):
                 break
             losses.append(own)

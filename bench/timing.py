@@ -36,7 +36,7 @@ def median_microseconds(step: Callable[[], object], wait: Callable[[object], Non
 
 
 def confirmed(measure: Callable[[], tuple[float, float]]) -> tuple[float, float]:
-    """cotan's time and the peer's. A case that is short is timed twice more, and each keeps its best."""
+    """cotan's time and the peer's. A case that falls short is timed twice more, and each keeps its best."""
     times = [measure()]
     if times[0][1] < WORST_ALLOWED * times[0][0]:
         times += [measure(), measure()]
