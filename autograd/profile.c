@@ -1,12 +1,12 @@
 #include "autograd/profile.h"
 
-#include "tensor/clock.h"
 #include "tensor/error.h"
 #include "tensor/tensor.h"
 
 #include <cotan/profile.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum { MOST_EVENTS = 1 << 20 };
 
@@ -16,6 +16,12 @@ struct Profile {
     double start;
     pthread_mutex_t mutex;
 };
+
+double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
 
 static void add_event(Profile *profile, const ct_profile_event *event) {
     ct_profile *shown = &profile->shown;

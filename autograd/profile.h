@@ -5,6 +5,8 @@
 
 typedef struct Profile Profile;
 
+double seconds_now(void);
+
 /* Any thread may add to a profile. */
 ct_status run_timed(Profile *profile, const Backend *backend, Kernel kernel, const Launch *launch);
 

@@ -70,8 +70,9 @@ typedef struct {
  * half type, into a matrix along dim 0, and rounds each total once. */
 typedef struct {
     int dim;
-    bool overwrites; /* a scatter assigns instead of adding, in any one dtype */
-    bool is_checked; /* the index is known to be in range */
+    /* Flags, without padding, as in ReduceArgs. */
+    int16_t overwrites; /* a scatter assigns instead of adding, in any one dtype */
+    int16_t is_checked; /* the index is known to be in range */
 } IndexArgs;
 
 /* KERNEL_TRIANGLE, on the CPU alone: in[0] with zeros on one side of a diagonal of its last two dims, one of

@@ -1,11 +1,10 @@
-#include "tensor/clock.h"
-
 #include <cotan/progress.h>
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
 #define ERASE_LINE "\r\033[K"
@@ -13,9 +12,15 @@
 
 enum { BAR_WIDTH = 20, LINE_BYTES = 256 };
 
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
 ct_progress ct_progress_start(FILE *out, const char *label, int64_t total) {
     bool shown = out && total > 0 && isatty(fileno(out));
-    return (ct_progress){shown ? out : NULL, label ? label : "", total, seconds_now(), 0};
+    return (ct_progress){shown ? out : NULL, label ? label : "", total, now(), 0};
 }
 
 /* A line that wrapped could not be erased. */
@@ -25,9 +30,9 @@ static int usable_columns(FILE *terminal) {
 }
 
 void ct_progress_update(ct_progress *progress, int64_t done, double loss) {
-    if (!progress || !progress->terminal || seconds_now() - progress->drawn < SECONDS_BETWEEN_DRAWS)
+    if (!progress || !progress->terminal || now() - progress->drawn < SECONDS_BETWEEN_DRAWS)
         return;
-    progress->drawn = seconds_now();
+    progress->drawn = now();
     double fraction = fmin(1, fmax(0, (double)done / (double)progress->total)),
            elapsed = progress->drawn - progress->started;
     char bar[BAR_WIDTH + 1] = {0}, line[LINE_BYTES];

@@ -1,4 +1,3 @@
-/* Short spellings of ct_set_error for functions that return a status or a pointer. */
 #pragma once
 
 #include <cotan/error.h>
@@ -6,6 +5,7 @@
 /* Gives the failure of a user's function a message, if it left none. */
 ct_status callback_status(ct_status status, const char *op, const char *what);
 
+/* Short spellings of ct_set_error for functions that return a status or a pointer. */
 #define FAIL(code, ...) (ct_set_error(code, __VA_ARGS__), code)
 #define FAIL_NULL(code, ...) (ct_set_error(code, __VA_ARGS__), NULL)
 #define FAIL_FALSE(code, ...) (ct_set_error(code, __VA_ARGS__), false)

@@ -87,4 +87,9 @@ static void casts_that_transpose(void **state) {
     }
 }
 
-TEST_MAIN(TEST(pointwise_ops), TEST(norms), TEST(an_embedding_with_repeated_rows), TEST(casts_that_transpose))
+static void a_loss_does_not_round_an_integer_first(void **state) {
+    assert_same(ct_l1_loss(VECTOR(CT_I32, 257), VECTOR(CT_BF16, 256), CT_REDUCE_NONE), VECTOR(CT_BF16, 1));
+}
+
+TEST_MAIN(TEST(a_loss_does_not_round_an_integer_first), TEST(pointwise_ops), TEST(norms),
+          TEST(an_embedding_with_repeated_rows), TEST(casts_that_transpose))

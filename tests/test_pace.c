@@ -32,4 +32,15 @@ static void a_long_step_keeps_its_threads(void **state) {
     }
 }
 
-TEST_MAIN(TEST(a_short_step_follows_the_faster_way), TEST(a_long_step_keeps_its_threads))
+static void trials_cost_little_on_many_cores(void **state) {
+    Pace pace = {0};
+    int alone = 0;
+    for (int call = 0; call < 1000; call++) {
+        alone += pace.is_alone;
+        pace_note(&pace, pace.is_alone ? 16 * 0.9e-3 : 0.9e-3);
+    }
+    assert_in_range(alone, 1, 4);
+}
+
+TEST_MAIN(TEST(trials_cost_little_on_many_cores), TEST(a_short_step_follows_the_faster_way),
+          TEST(a_long_step_keeps_its_threads))

@@ -169,9 +169,18 @@ static void topk_is_the_start_of_a_stable_sort(void **state) {
     }
 }
 
-TEST_MAIN(TEST(triangles_of_wide_matrices), TEST(topk_is_the_start_of_a_stable_sort),
-          TEST(the_meta_device_gives_the_cpus_errors), TEST(empty_tensors_of_one_shape_are_equal),
-          TEST(reducing_over_listed_dims), TEST(gradients_over_several_dims), TEST(slices_follow_python),
-          TEST(chunks_and_splits), TEST(views_share_storage_and_copies_do_not),
-          TEST(padding_and_tiling_several_dims), TEST(an_index_may_be_smaller_or_longer_than_its_tensor),
-          TEST(long_lines_sort), TEST(positions_past_32_bits))
+static void a_scatter_keeps_the_order_of_its_input(void **state) {
+    ct_tensor index = ct_transpose(ct_randint(CT_DIMS(4, 3), 0, 3, CT_I64), 0, 1),
+              x = ct_randn(CT_DIMS(3, 4), CT_F32);
+    ct_tensor sums = ct_scatter_add(x, 0, index, x);
+    assert_int_equal(ct_strides(sums).at[1], 1);
+    assert_same(sums, ct_scatter_add(x, 0, ct_contiguous(index), x));
+}
+
+TEST_MAIN(TEST(a_scatter_keeps_the_order_of_its_input), TEST(triangles_of_wide_matrices),
+          TEST(topk_is_the_start_of_a_stable_sort), TEST(the_meta_device_gives_the_cpus_errors),
+          TEST(empty_tensors_of_one_shape_are_equal), TEST(reducing_over_listed_dims),
+          TEST(gradients_over_several_dims), TEST(slices_follow_python), TEST(chunks_and_splits),
+          TEST(views_share_storage_and_copies_do_not), TEST(padding_and_tiling_several_dims),
+          TEST(an_index_may_be_smaller_or_longer_than_its_tensor), TEST(long_lines_sort),
+          TEST(positions_past_32_bits))

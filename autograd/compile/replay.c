@@ -2,7 +2,6 @@
 #include "autograd/compile/stage.h"
 #include "autograd/ops/ops.h"
 #include "autograd/profile.h"
-#include "tensor/clock.h"
 
 ct_status run_instruction(const Instruction *instruction) {
     const Launch *launch = &instruction->launch;

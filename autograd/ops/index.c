@@ -167,7 +167,7 @@ static ct_tensor scatter(const Op *op, ct_tensor x, IndexArgs args, ct_tensor in
     Layout layout = dense_like(call.in[is_whole ? INDEX : DATA]);
     Tensor *total = filled_with(op->name, call.backend, working, &layout, call.in[DATA]);
     if (total && scatter_in_place(op->name, total, &args, call.in[INDEX], call.in[SOURCE]) == CT_OK)
-        return ct_cast(call_record(&call, total), result);
+        return in_layout(call_record(&call, total), result, dense_like(call.in[DATA]));
     tensor_release(total);
     return NULL;
 }

@@ -20,7 +20,7 @@ static ct_dtype prepare(const char *op, ct_tensor *x, ct_tensor target, bool is_
         return CT_NO_DTYPE;
     ct_dtype common = common_dtype(op, call.in, 2);
     const ct_dtype dtype = common ? loss_dtype(float_dtype(common)) : CT_NO_DTYPE;
-    *x = dtype ? ct_cast(*x, is_one_op ? dtype : compute_dtype(dtype)) : NULL;
+    *x = dtype ? ct_cast(*x, is_one_op && ct_dtype_of(*x) == dtype ? dtype : compute_dtype(dtype)) : NULL;
     return *x ? dtype : CT_NO_DTYPE;
 }
 

@@ -47,7 +47,7 @@ void move_random_state(ct_random_state state);
 
 /* index as i64, or NULL if its dtype is not an integer. */
 ct_tensor as_index(const char *op, ct_tensor index);
-/* ct_gather at positions that a kernel has just found, which need no check. */
+/* ct_gather at positions that a kernel has just found, and that no caller can change. They need no check. */
 ct_tensor gather_own(ct_tensor x, int dim, ct_tensor positions);
 /* Promotes. A weak scalar counts only if it is of a higher kind than the tensors: a float among integers, or
  * an integer among bools. CT_NO_DTYPE on failure. */

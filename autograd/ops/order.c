@@ -29,7 +29,7 @@ ct_tensor ct_sort(ct_tensor x, int dim, bool descending) {
 ct_tensor ct_topk(ct_tensor x, int64_t k, int dim, bool largest, ct_tensor *positions) {
     CT_SCOPED;
     ct_tensor found = first_positions("topk", x, &k, dim, largest),
-              values = found ? gather_own(x, dim, found) : NULL;
+              values = found ? ct_gather(x, dim, found) : NULL;
     if (positions && !(*positions = values ? ct_escape(found) : NULL))
         return NULL;
     return ct_escape(values);

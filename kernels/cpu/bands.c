@@ -81,6 +81,7 @@ Band band_at(const Bands *bands, int64_t number, int64_t first_channel, char *ro
         band.pixels *= band.sizes[d] = min64(bands->most[d], bands->sizes[d] - band.first[d]);
     }
     Span covered[2];
+    /* A source of one channel must have contiguous rows instead, for runs_along_rows. */
     bool in_place = bands->channels == 1 ? axes[3].stride == 1 || axes[1].size > 1 : axes[1].stride == 1;
     for (int d = 0; d < 2; d++) {
         covered[d].first = bands->reach[d].origin + band.first[ROWS + d] * bands->reach[d].step;

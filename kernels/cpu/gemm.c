@@ -181,7 +181,9 @@ static void choose_method(Job *job) {
                                                    : prepare_tiles(p, method);
     /* Every split needs a step. */
     if (job->splits > 1)
-        deepest = min64(deepest, least_split_depth(p));
+        deepest = min64(deepest, p->k * plan_count(&p->terms, 0) / job->splits / 2 * 2);
+    if (job->splits > 1 && interleaves(p, p->a.column_stride))
+        deepest = min64(deepest, INTERLEAVED_RUN);
     job->steps_per_term = ceil_div(p->k, deepest);
     job->depth = min64(deepest, round_up(ceil_div(p->k, job->steps_per_term), STREAMED_DEPTH));
     job->steps = job->steps_per_term * plan_count(&p->terms, 0);

@@ -12,6 +12,14 @@ typedef struct {
     int64_t rows_at_once, rows_per_task;
 } Job;
 
+static bool reads_gradient(NormKind kind) {
+    return kind != NORM_ROWS && kind != NORM_COLUMNS && kind != NORM_SQUARES;
+}
+
+static bool has_row_stats(NormKind kind) {
+    return kind == NORM_ROWS || kind == NORM_ROWS_GRAD || kind == NORM_ROW_SUMS;
+}
+
 static Matrix rows_of(const Job *job, const void *data, int64_t first) {
     return matrix_at(dense_matrix((void *)data, job->dtype, job->whole.length), first, 0);
 }
@@ -38,13 +46,12 @@ static void norm_task(void *opaque, int64_t task, void *scratch) {
          row < end; row += part.rows) {
         part.rows = min64(job->rows_at_once, end - row);
         part.x = dense_block(rows_of(job, whole->x, row), job->compute, part.rows, length, buffers[0]);
-        if (kind != NORM_ROWS && kind != NORM_COLUMNS && kind != NORM_SQUARES)
+        if (reads_gradient(kind))
             part.other =
                 dense_block(rows_of(job, whole->other, row), job->compute, part.rows, length, buffers[1]);
         if (!makes_sums(kind))
             part.out = widens ? buffers[2] : rows_of(job, whole->out, row).data;
-        part.stats =
-            (char *)whole->stats + (kind <= NORM_ROWS_GRAD || kind == NORM_ROW_SUMS ? 2 * row * size : 0);
+        part.stats = (char *)whole->stats + (has_row_stats(kind) ? 2 * row * size : 0);
         loops_for(job->compute)->layers->norm(&part);
         if (widens && !makes_sums(kind))
             copy_block(rows_of(job, whole->out, row), dense_matrix(part.out, job->compute, length), part.rows,

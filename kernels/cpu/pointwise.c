@@ -44,8 +44,10 @@ static const void *load(Buffer *buffer, Matrix from, ct_dtype compute, int64_t r
 static int64_t evaluate_bf16(const Job *job, const Tile *tile, const void **operands, unsigned converted) {
     const PointwiseArgs *args = job->args;
     Bf16Loop *loop = loops_for(args->compute)->pointwise->on_bf16[args->row][1 + args->gradient_by];
+    if (!loop)
+        return 0;
     for (int i = 0; i < job->tiles.plan.operands; i++)
-        if (!loop || (converted >> i & 1 && tile->at[i].dtype != CT_BF16))
+        if (converted >> i & 1 && tile->at[i].dtype != CT_BF16)
             return 0;
     const void *in[ROLE_COUNT] = {0};
     unsigned narrow = (converted & 1) << ROLE_COUNT;

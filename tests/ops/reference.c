@@ -114,11 +114,3 @@ Real reference_digamma(Real x) {
     return logl(x) - 1 / (2 * x) - 1 / (12 * x * x) + 1 / (120 * powl(x, 4)) - 1 / (252 * powl(x, 6)) -
            passed;
 }
-
-Real reference_trigamma(Real x) {
-    Real passed = 0;
-    for (int step = 0; step < SERIES_FROM; step++, x++)
-        passed += 1 / (x * x);
-    return passed + 1 / x + 1 / (2 * x * x) + 1 / (6 * powl(x, 3)) - 1 / (30 * powl(x, 5)) +
-           1 / (42 * powl(x, 7));
-}

@@ -150,7 +150,7 @@ static ct_tensor random_values(char letter, ct_dims shape, ct_dtype dtype) {
     bool is_float = ct_dtype_is_float(dtype);
     if (letter == 'e')
         return ct_cast(ct_randint(shape, 0, dtype == CT_BOOL ? 2 : 4, CT_I64), dtype);
-    /* Integers between -1 and 1 are the ones, so that products are not simply zero. */
+    /* For integers, `u` gives 1 or -1, so that products are not simply zero. */
     ct_tensor sizes =
         is_float ? ct_uniform(shape, 0.25, letter == 'u' ? 0.95 : 3, CT_F64)
                  : ct_randint(shape, letter != 'x', letter == 'u' || dtype == CT_BOOL ? 2 : 10, CT_I64);

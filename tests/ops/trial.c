@@ -155,5 +155,9 @@ int run_rows(int argc, char **argv, const struct CMUnitTest *first, CMUnitTestFu
         if (i % parts == part && (argc != 2 || strcmp(argv[1], op_row(i)->name) == 0))
             tests[count++] =
                 (struct CMUnitTest){op_row(i)->name, test, begin_test, end_test, (void *)op_row(i)};
+    if (count == (first != NULL)) {
+        print_error("no row of the op table was chosen\n");
+        return EXIT_FAILURE;
+    }
     return _cmocka_run_group_tests("ops", tests, count, NULL, NULL);
 }

@@ -74,12 +74,12 @@ INLINE bool all_fail(const Element *x, Key flip, Key bar) {
 
 /* A key that `wanted` elements do not exceed, and few more: each of the line's interleaved groups has a least
  * key, and it is the wanted-th of those. */
-INLINE Key first_bar(const Element *x, int64_t length, int64_t wanted, Key flip, Entry *entries,
+INLINE Key first_bar(const Element *restrict x, int64_t length, int64_t wanted, Key flip, Entry *entries,
                      Entry *spare) {
     const int64_t groups = round_up(2 * wanted, SKIP);
     if (4 * groups > length)
         return ~(Key)0;
-    Key *restrict least = memset(spare, 0xff, (size_t)groups * sizeof(Key));
+    Key *least = memset(spare, 0xff, (size_t)groups * sizeof(Key));
     for (int64_t first = 0, group = 0; first + SKIP <= length; first += SKIP) {
 #pragma GCC unroll 1
         for (int i = 0; i < SKIP; i++) {
