@@ -186,3 +186,6 @@ if __name__ == "__main__":
     cotan = [arguments.program, "--device", arguments.device]
     check_answers(cotan, chosen)
     report(measure(cotan, arguments.device, chosen, arguments.rounds), arguments.device)
+    print("compiled time over eager time, in turns within one process (target at most 1):")
+    for name, ratio in run([*cotan, "--compiled", "--turns", *chosen]).items():
+        print(f"{name:26} {ratio:5.2f}")

@@ -7,14 +7,16 @@
 #include <string.h>
 
 static const char usage[] =
-    "usage: workloads [--compiled] [--device cpu|cuda] [--check FOLDER | --memory | --profile | --start] "
+    "usage: workloads [--compiled] [--device cpu|cuda] [--check FOLDER | --memory | --profile | --start | "
+    "--turns] "
     "[NAME...]\n"
     "NAME is a workload of workloads.py; see its --help. In place of the microseconds of a step:\n"
     "  --check    compares the loss, the gradients and the loss curve with FOLDER/NAME.safetensors, from\n"
     "             `workloads.py export`\n"
     "  --memory   prints the most bytes that tensors take in a step\n"
     "  --profile  prints the time by op in 100 steps, and writes NAME.json for Perfetto\n"
-    "  --start    prints the microseconds of each step that records, and of the next, which compiles\n";
+    "  --start    prints the microseconds of each step that records, and of the next, which compiles\n"
+    "  --turns    prints a step's time over an eager step's, from short turns, which drift affects alike\n";
 
 enum { PROFILED_STEPS = 100 };
 
@@ -35,6 +37,11 @@ static void show_time(Stepper *stepper, const char *name) {
     if (compiles && report.how != CT_RAN_FUSED)
         give_up("the step was not fused: ", report.reason);
     printf("%s %.1f\n", name, microseconds);
+}
+
+static void show_turns(Stepper *stepper, const char *name) {
+    Stepper eager = {stepper->workload, stepper->optimizer};
+    printf("%s %.3f\n", name, median_ratio(step, stepper, &eager));
 }
 
 static void show_memory(Stepper *stepper, const char *name) {
@@ -126,6 +133,8 @@ int main(int argc, char **argv) {
             show = show_profile;
         else if (strcmp(argv[next], "--start") == 0)
             show = show_start;
+        else if (strcmp(argv[next], "--turns") == 0)
+            show = show_turns;
         else if (strcmp(argv[next], "--check") == 0 && next + 1 < argc)
             answers = argv[++next];
         else
