@@ -36,6 +36,7 @@ sources += files(
   'compile/program.c',
   'compile/record.c',
   'compile/regroup.c',
+  'compile/relus.c',
   'compile/replay.c',
   'compile/results.c',
   'compile/roll.c',

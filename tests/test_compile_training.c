@@ -194,6 +194,48 @@ static void a_steady_replay_takes_no_new_memory(void **state) {
     finish(&run);
 }
 
-TEST_MAIN(TEST(a_compiled_run_follows_an_eager_one), TEST(bands_give_the_same_bits_on_any_number_of_threads),
+/* The bits of the variant choose among what must and what must not let pooling go before ReLU. */
+static ct_status rectify_and_pool(const ct_tensor *in, ct_tensor *out, void *context) {
+    const int variant = *(const int *)context;
+    ct_pool_options options = ct_pool_defaults();
+    options.stride = CT_DIMS(2), options.padding = CT_DIMS(1),
+    options.dilation = CT_DIMS(variant & 1 ? 7 : 1);
+    ct_tensor x = ct_permute(ct_neg(in[0]), CT_DIMS(0, 3, 1, 2)), rectified = ct_relu(x);
+    ct_tensor pooled = ct_max_pool2d(rectified, CT_DIMS(variant & 1 ? 2 : 3), options);
+    pooled = ct_max_pool2d(ct_relu(variant & 2 ? ct_sub(pooled, ct_int(1)) : pooled), CT_DIMS(1),
+                           ct_pool_defaults());
+    out[0] = ct_sum_dims(ct_square(pooled), CT_DIMS(2, 3), false);
+    if (variant & 4)
+        out[0] = ct_add(out[0], ct_sum(rectified));
+    ct_tensor weights = ct_detach(out[0]);
+    ct_set_grad_enabled(variant & 16);
+    out[1] = out[0];
+    if (variant & 8 && ct_vjp(out[0], weights, in, 1, out + 1))
+        return ct_error_code();
+    if (variant & 8 && variant & 16 && ct_vjp(ct_sum(ct_square(out[1])), CT_NONE, in, 1, out + 1))
+        return ct_error_code();
+    return CT_OK;
+}
+
+static void pooling_before_relu_changes_nothing(void **state) {
+    for (int variant = 0; variant < 32; variant += on_stand_in() ? 8 : 1) {
+        CT_SCOPED;
+        ct_compiled *compiled = ct_compile_block(rectify_and_pool, &variant, 1, 2);
+        for (int call = 0; call < 2; call++) {
+            ct_tensor x = ct_variable(ct_cast(ct_randint(CT_DIMS(2, 6, 6, 3), -2, 6, CT_I64), CT_F64)),
+                      found[2], wanted[2];
+            ct_set_grad_enabled(true);
+            ct_assert_ok(ct_call_block(compiled, &x, found));
+            ct_set_grad_enabled(true);
+            ct_assert_ok(rectify_and_pool(&x, wanted, &variant));
+            assert_same(found[0], wanted[0]), assert_same(found[1], wanted[1]);
+        }
+        assert_int_equal(ct_report_compiled(compiled).replays, 1);
+        ct_compiled_free(compiled);
+    }
+}
+
+TEST_MAIN(TEST(pooling_before_relu_changes_nothing), TEST(a_compiled_run_follows_an_eager_one),
+          TEST(bands_give_the_same_bits_on_any_number_of_threads),
           TEST(updates_that_follow_their_gradient_band_by_band_are_right),
           TEST(c_state_that_a_replay_would_miss_is_refused), TEST(a_steady_replay_takes_no_new_memory))

@@ -4,6 +4,7 @@
 static void run_passes(Recording *recording) {
     Program *program = &recording->program;
     simplify(program);
+    pool_before_relus(program);
     const Code plain = program->code;
     roll_loops(program);
     fuse(program);

@@ -6,6 +6,8 @@
 
 /* Drops dead and repeated work, and does at once what depends on constants alone. */
 void simplify(Program *program);
+/* Moves a ReLU behind the max pooling that follows it. */
+void pool_before_relus(Program *program);
 /* Turns stretches of small ops that repeat into loops. */
 void roll_loops(Program *program);
 /* Joins pointwise ops, and the sums that end them, into routines. */
