@@ -457,7 +457,7 @@ static void a_bf16_convolution_rounds_its_exact_sums(void **state) {
 }
 
 static void an_embedding_reads_a_table_in_any_order(void **state) {
-    ct_tensor table = ct_variable(ct_randn(CT_DIMS(30, 7), CT_F64)),
+    ct_tensor table = ct_variable(ct_randn(CT_DIMS(30, 1100), CT_F64)),
               index = ct_randint(CT_DIMS(50), 0, 30, CT_I64);
     assert_same_function(ct_embedding(index, arranged(table, TRANSPOSED), CT_NO_PADDING),
                          ct_matmul(ct_one_hot(index, 30, CT_F64), table), &table, 1);

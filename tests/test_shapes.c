@@ -177,10 +177,22 @@ static void a_scatter_keeps_the_order_of_its_input(void **state) {
     assert_same(sums, ct_scatter_add(x, 0, ct_contiguous(index), x));
 }
 
-TEST_MAIN(TEST(a_scatter_keeps_the_order_of_its_input), TEST(triangles_of_wide_matrices),
-          TEST(topk_is_the_start_of_a_stable_sort), TEST(the_meta_device_gives_the_cpus_errors),
-          TEST(empty_tensors_of_one_shape_are_equal), TEST(reducing_over_listed_dims),
-          TEST(gradients_over_several_dims), TEST(slices_follow_python), TEST(chunks_and_splits),
-          TEST(views_share_storage_and_copies_do_not), TEST(padding_and_tiling_several_dims),
-          TEST(an_index_may_be_smaller_or_longer_than_its_tensor), TEST(long_lines_sort),
-          TEST(positions_past_32_bits))
+static void a_large_gather_reads_data_in_any_order(void **state) {
+    ct_tensor x = ct_variable(ct_cast(ct_randint(CT_DIMS(9, 70, 60), 0, 99, CT_I64), CT_F64));
+    for (int dim = 0; dim < 3; dim++) {
+        CT_SCOPED;
+        ct_tensor index = ct_randint(CT_DIMS(8, 69, 50), 0, 9, CT_I64), grads[2];
+        ct_tensor found[] = {ct_gather(x, dim, index), ct_gather(arranged(x, TRANSPOSED), dim, index)};
+        for (int i = 0; i < 2; i++)
+            ct_assert_ok(ct_vjp(found[i], ct_detach(found[0]), &x, 1, &grads[i]));
+        assert_same(found[1], found[0]), assert_same(grads[1], grads[0]);
+    }
+}
+
+TEST_MAIN(TEST(a_large_gather_reads_data_in_any_order), TEST(a_scatter_keeps_the_order_of_its_input),
+          TEST(triangles_of_wide_matrices), TEST(topk_is_the_start_of_a_stable_sort),
+          TEST(the_meta_device_gives_the_cpus_errors), TEST(empty_tensors_of_one_shape_are_equal),
+          TEST(reducing_over_listed_dims), TEST(gradients_over_several_dims), TEST(slices_follow_python),
+          TEST(chunks_and_splits), TEST(views_share_storage_and_copies_do_not),
+          TEST(padding_and_tiling_several_dims), TEST(an_index_may_be_smaller_or_longer_than_its_tensor),
+          TEST(long_lines_sort), TEST(positions_past_32_bits))

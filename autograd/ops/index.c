@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 enum { DATA, INDEX, SOURCE };
+enum { LEAST_TRANSPOSED = 1 << 15 };
 
 ct_tensor as_index(const char *op, ct_tensor index) {
     const Tensor *positions = resolve(op, index);
@@ -64,12 +65,34 @@ static void gather_backward(Pullback *p) {
                                             resolve("gather", p->grad));
 }
 
+/* Data that lies across the result takes a cache line for each element. If much of it is wanted, transposing
+ * it first costs less. */
+static bool is_worth_transposing(const Tensor *data, const Layout *result, int64_t wanted) {
+    bool is_across = false, has_runs = false;
+    for (int d = 0; d < data->rank; d++) {
+        is_across |=
+            result->axes[d].size > 1 && result->axes[d].stride == 1 && abs64(data->axes[d].stride) > 1;
+        has_runs |= data->axes[d].size > 1 && data->axes[d].stride == 1;
+    }
+    return is_across && has_runs && data->numel >= LEAST_TRANSPOSED && wanted >= data->numel / 4;
+}
+
 static ct_tensor gather(const Op *op, ct_tensor x, IndexArgs args, ct_tensor index) {
     Call call;
-    if (!begin_indexing(&call, op, (ct_tensor[]){x, index}, 2, &args.dim))
+    ct_tensor operands[] = {x, index};
+    if (!begin_indexing(&call, op, operands, 2, &args.dim))
         return NULL;
-    CALL_ARGS(&call, args);
     Layout layout = dense_like(call.in[INDEX]);
+    if (is_worth_transposing(call.in[DATA], &layout, call.in[INDEX]->numel)) {
+        Layout along = layout;
+        for (int d = 0; d < along.rank; d++)
+            along.axes[d].size = call.in[DATA]->axes[d].size;
+        layout_pack(&along);
+        operands[DATA] = in_layout(x, call.in[DATA]->dtype, along);
+        if (!call_begin(&call, op, operands, 2))
+            return NULL;
+    }
+    CALL_ARGS(&call, args);
     return call_finish(&call, call.in[DATA]->dtype, &layout);
 }
 
@@ -228,10 +251,7 @@ ct_tensor ct_embedding(ct_tensor index, ct_tensor weight, int64_t padding_index)
     if (padding_index < CT_NO_PADDING || padding_index >= table->axes[0].size)
         return FAIL_NULL(CT_ERR_INDEX, "embedding: the padding index, %" PRId64 ", is not a row of %s",
                          padding_index, SHAPE_TEXT(table));
-    /* Strided rows take a cache line for each element, which soon costs more than transposing them all. */
-    const bool is_strided = abs64(table->axes[1].stride) > 1 && 4 * ct_numel(list) >= table->axes[0].size;
-    ct_tensor rows = gather(&op, is_strided ? ct_contiguous(weight) : weight, (IndexArgs){0},
-                            spread_index(op.name, weight, 0, list));
+    ct_tensor rows = gather(&op, weight, (IndexArgs){0}, spread_index(op.name, weight, 0, list));
     if (padding_index != CT_NO_PADDING && table->node)
         rows = ct_where(ct_unsqueeze(ct_eq(list, ct_int(padding_index)), 1), ct_detach(rows), rows);
     shape.at[shape.count++] = table->axes[1].size;

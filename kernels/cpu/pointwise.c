@@ -72,7 +72,10 @@ static Fault evaluate_converting(const Job *job, const Tile *tile, const void **
         const int64_t run = min64(most, count - first);
         const void *in[ROLE_COUNT] = {0};
         for (int i = 0; i < job->tiles.plan.operands; i++)
-            for (int64_t byte = 0, bytes = converted >> i & 1 ? most * dtype_size(tile->at[i].dtype) : 0;
+            for (int64_t byte = 0,
+                         bytes = converted >> i & 1 || (i > 0 && operands[i - 1] == tile->at[i].data)
+                                     ? most * dtype_size(tile->at[i].dtype)
+                                     : 0;
                  byte < bytes; byte += CACHE_LINE)
                 __builtin_prefetch(matrix_moved(tile->at[i], first + 2 * most).data + byte);
         for (int i = 1; i < job->tiles.plan.operands; i++) {
