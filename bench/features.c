@@ -1,6 +1,7 @@
 /* Times the features that the op table does not reach at their usual shapes. features.py has the same in
  * PyTorch, and supplies the inputs. */
 #include "timing.h"
+#include "valley.h"
 
 #include <cotan/cotan.h>
 #include <string.h>
@@ -141,9 +142,7 @@ static void run_optimizer(void *context) {
 }
 
 static ct_tensor rosenbrock(void *model) {
-    ct_tensor x = ct_model_parameter(model, 0), head = ct_slice(x, 0, 0, -1, 1);
-    ct_tensor valley = ct_square(ct_sub(ct_slice(x, 0, 1, CT_OPEN, 1), ct_square(head)));
-    return ct_sum(ct_add(ct_mul(valley, ct_int(100)), ct_square(ct_sub(ct_int(1), head))));
+    return valley(ct_model_parameter(model, 0));
 }
 
 static void run_minimizer(void *context) {

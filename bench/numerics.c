@@ -1,5 +1,7 @@
 /* Factorizations with their gradients, Jacobians and Hessians, for numerics.py, which has the same in
  * PyTorch. */
+#include "valley.h"
+
 #include <cotan/cotan.h>
 #include <string.h>
 
@@ -34,11 +36,8 @@ static ct_tensor function(const ct_tensor *x, void *context) {
         return ct_add(ct_sum(rest),
                       weighted(c, right ? ct_mul(ct_square(left), ct_square(right)) : ct_square(left)));
     }
-    if (is(c, "hessian_valley")) {
-        ct_tensor head = ct_slice(*x, 0, 0, -1, 1),
-                  rise = ct_sub(ct_slice(*x, 0, 1, CT_OPEN, 1), ct_square(head));
-        return ct_sum(ct_add(ct_mul(ct_square(rise), ct_int(100)), ct_square(ct_sub(head, ct_int(1)))));
-    }
+    if (is(c, "hessian_valley"))
+        return valley(*x);
     if (is(c, "jacobian_fit"))
         return ct_mul(ct_select(*x, 0, 0),
                       ct_sin(ct_add(ct_mul(ct_select(*x, 0, 1), c->data), ct_select(*x, 0, 2))));

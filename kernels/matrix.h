@@ -13,6 +13,11 @@ static inline Matrix dense_matrix(void *data, ct_dtype dtype, int64_t columns) {
     return (Matrix){data, dtype, columns, 1};
 }
 
+/* t has two dims. */
+static inline Matrix as_matrix(const Tensor *t) {
+    return (Matrix){data_of(t), t->dtype, t->axes[0].stride, t->axes[1].stride};
+}
+
 static inline Matrix matrix_moved(Matrix m, int64_t elements) {
     m.data += elements * dtype_size(m.dtype);
     return m;

@@ -15,8 +15,7 @@ static ct_status run(const Backend *backend, Kernel kernel, const Launch *launch
         [KERNEL_FACTOR] = cpu_factor,       [KERNEL_GENERATED] = cpu_generated,
         [KERNEL_TRIANGLE] = cpu_triangle,
     };
-    return kernel > KERNEL_CONVOLUTION && kernel != KERNEL_NORM ? cpu_widened(launch, kernels[kernel])
-                                                                : kernels[kernel](launch);
+    return kernel > KERNEL_CONVOLUTION ? cpu_widened(launch, kernels[kernel]) : kernels[kernel](launch);
 }
 
 static Usage usage;

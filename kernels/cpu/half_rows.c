@@ -34,13 +34,9 @@ static void rows_task(void *opaque, int64_t task, void *scratch) {
             add_stretch(job, row, column);
 }
 
-static Matrix matrix_of(const Tensor *t) {
-    return (Matrix){data_of(t), t->dtype, t->axes[0].stride, t->axes[1].stride};
-}
-
 ct_status cpu_add_half_rows(const Launch *launch) {
     Tensor *index = launch->in[1];
-    Job job = {matrix_of(launch->out), matrix_of(launch->in[0]), launch->out->axes[0].size,
+    Job job = {as_matrix(launch->out), as_matrix(launch->in[0]), launch->out->axes[0].size,
                index->axes[1].size};
     const int64_t count = index->axes[0].size;
     if (index->numel == 0)

@@ -61,6 +61,11 @@ static int64_t evaluate_bf16(const Job *job, const Tile *tile, const void **oper
     return count;
 }
 
+static inline __attribute__((always_inline)) void prefetch_run(Matrix run, int64_t count) {
+    for (int64_t byte = 0, bytes = count * dtype_size(run.dtype); byte < bytes; byte += CACHE_LINE)
+        __builtin_prefetch(run.data + byte);
+}
+
 /* A tile is converted in short runs, so that memory is read and written at once, and not in turns. */
 static Fault evaluate_converting(const Job *job, const Tile *tile, const void **operands,
                                  const Buffer *buffers, unsigned converted) {
@@ -72,12 +77,8 @@ static Fault evaluate_converting(const Job *job, const Tile *tile, const void **
         const int64_t run = min64(most, count - first);
         const void *in[ROLE_COUNT] = {0};
         for (int i = 0; i < job->tiles.plan.operands; i++)
-            for (int64_t byte = 0,
-                         bytes = converted >> i & 1 || (i > 0 && operands[i - 1] == tile->at[i].data)
-                                     ? most * dtype_size(tile->at[i].dtype)
-                                     : 0;
-                 byte < bytes; byte += CACHE_LINE)
-                __builtin_prefetch(matrix_moved(tile->at[i], first + 2 * most).data + byte);
+            if (converted >> i & 1 || (i > 0 && operands[i - 1] == tile->at[i].data))
+                prefetch_run(matrix_moved(tile->at[i], first + 2 * most), most);
         for (int i = 1; i < job->tiles.plan.operands; i++) {
             const Matrix from = tile->at[i];
             if (converted >> i & 1)

@@ -132,7 +132,7 @@ ct_status cpu_recurrent(const Launch *launch) {
     Job job = {sequence_of(launch), weight->dtype};
     const Sequence *s = &job.s;
     job.gates = gates_of(s->cell);
-    job.weight = (Matrix){data_of(weight), job.dtype, weight->axes[0].stride, weight->axes[1].stride};
+    job.weight = as_matrix(weight);
     job.bias = dense_matrix(data_of(launch->in[1]), job.dtype, 0);
 
     int64_t threads = min64(threads_at_hand(), max64(1, weight->numel * s->batch / STEP_WORK));

@@ -5,6 +5,8 @@
 #ifdef __AVX2__
 #include "kernels/cpu/loops/bf16.h"
 
+enum { FETCHED_AHEAD = 1024 }; /* elements */
+
 /* AVX2 cannot convert 64-bit integers, but adding these bits to a small one makes it the fraction of a
  * double. */
 INLINE bool small_integers_as_f64(const int64_t *from, __m256d *values) {
@@ -32,7 +34,7 @@ INLINE int64_t convert_by_hand(void *to, ct_dtype to_dtype, const void *from, ct
         memcpy((uint16_t *)to + i, &halves, sizeof halves);
     }
     for (; to_dtype == CT_F32 && from_dtype == CT_BF16 && i + WORDS <= count; i += WORDS) {
-        __builtin_prefetch((const uint16_t *)from + i + 1024);
+        __builtin_prefetch((const uint16_t *)from + i + FETCHED_AHEAD);
         const Words wide = widened_bf16((const uint16_t *)from + i);
         memcpy((float *)to + i, &wide, sizeof wide);
     }

@@ -1,6 +1,6 @@
-/* exp, expm1, tanh and f32 erf, inline and without branches. The vector library's tanh and erf are twice as
- * slow with AVX2, and its exp leaves the fast path on the large negative values that masked logits always
- * have. */
+/* exp, expm1, tanh and f32 erf, inline and without branches. The vector library's erf is slower, its tanh is
+ * twice as slow with AVX2, and its exp leaves the fast path on the large negative values that masked logits
+ * always have. */
 #pragma once
 
 #include "kernels/cpu/loops/vector.h"
